@@ -1,0 +1,1 @@
+"""The skeleton, motion on it, and the body that it carries. NumPy only."""

@@ -1,0 +1,96 @@
+"""A motion on the skeleton, and its forward kinematics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT, MIRRORED, OFFSETS, PARENTS
+
+MOTION_FPS = 16
+WINDOW_POSES = 81
+
+
+def chain(
+    Rs_parent_joint: Float[Array, "frames joints 3 3"], parents: Sequence[int]
+) -> Float[Array, "frames joints 3 3"]:
+    """World rotations from local ones. Parents come before their children."""
+    Rs_world_joint = Rs_parent_joint.copy()
+    for joint, parent in enumerate(parents[1:], start=1):
+        Rs_world_joint[:, joint] = Rs_world_joint[:, parent] @ Rs_parent_joint[:, joint]
+    return Rs_world_joint
+
+
+def place_joints(
+    root: Float[Array, "frames 3"],
+    Rs_world_joint: Float[Array, "frames joints 3 3"],
+    parents: Sequence[int],
+    offsets: Float[Array, "joints 3"],
+) -> Float[Array, "frames joints 3"]:
+    positions = rot.apply(Rs_world_joint[:, list(parents)], offsets)
+    positions[:, 0] = root
+    for joint, parent in enumerate(parents[1:], start=1):
+        positions[:, joint] += positions[:, parent]
+    return positions
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Poses at `MOTION_FPS`. The pelvis's parent is the world: metres, Y up, floor at y = 0."""
+
+    pelvis: Float[Array, "frames 3"]
+    Rs_parent_joint: Float[Array, "frames 23 3 3"]
+
+    @classmethod
+    def from_world(
+        cls, pelvis: Float[Array, "frames 3"], Rs_world_joint: Float[Array, "frames 23 3 3"]
+    ) -> "Motion":
+        local = Rs_world_joint[:, list(PARENTS)].mT @ Rs_world_joint
+        local[:, 0] = Rs_world_joint[:, 0]
+        return cls(pelvis, local)
+
+    @classmethod
+    def rest(cls, frames: int = 1) -> "Motion":
+        pelvis = np.tile([0.0, 0.93, 0.0], (frames, 1))
+        return cls(pelvis, np.tile(np.eye(3), (frames, JOINT_COUNT, 1, 1)))
+
+    def __len__(self) -> int:
+        return len(self.pelvis)
+
+    def __getitem__(self, frames: slice) -> "Motion":
+        return Motion(self.pelvis[frames], self.Rs_parent_joint[frames])
+
+    @cached_property
+    def Rs_world_joint(self) -> Float[Array, "frames 23 3 3"]:
+        return chain(self.Rs_parent_joint, PARENTS)
+
+    @cached_property
+    def positions(self) -> Float[Array, "frames 23 3"]:
+        return place_joints(self.pelvis, self.Rs_world_joint, PARENTS, OFFSETS)
+
+    @property
+    def Ts_world_head(self) -> Float[Array, "frames 4 4"]:
+        return rot.rigid(self.Rs_world_joint[:, HEAD], self.positions[:, HEAD])
+
+    def followed_by(self, later: "Motion") -> "Motion":
+        return Motion(
+            np.concatenate([self.pelvis, later.pelvis]),
+            np.concatenate([self.Rs_parent_joint, later.Rs_parent_joint]),
+        )
+
+    def transformed(self, T_new_old: Float[Array, "4 4"]) -> "Motion":
+        local = self.Rs_parent_joint.copy()
+        local[:, 0] = T_new_old[:3, :3] @ local[:, 0]
+        return Motion(self.pelvis @ T_new_old[:3, :3].T + T_new_old[:3, 3], local)
+
+    def shifted(self, metres: Float[Array, "#frames 3"]) -> "Motion":
+        return Motion(self.pelvis + metres, self.Rs_parent_joint)
+
+    def mirrored(self) -> "Motion":
+        """Left and right swapped, by a reflection in the plane x = 0."""
+        flip = np.array([-1.0, 1.0, 1.0])
+        return Motion(self.pelvis * flip, self.Rs_parent_joint[:, MIRRORED] * np.outer(flip, flip))

@@ -1,0 +1,107 @@
+"""The body and its head camera, seen from outside through pyrender."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import trimesh
+from jaxtyping import Float, UInt8
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.mesh import OUTFIT, body_mesh
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.render.gl import context, on_gl_thread
+from egotwin_demo.scene.camera import Lens
+
+_FRUSTUM_DEPTH_M = 0.4
+_SUN = rot.unit(np.array([0.35, 1.0, 0.45]))
+_BACKGROUND = (0.93, 0.94, 0.96)
+_FRAMES_PER_JOB = 8  # other requests get the GL thread between jobs
+
+
+def render_body_view(
+    motion: Motion, Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens, size: int
+) -> Iterator[UInt8[Array, "size size 3"]]:
+    Ts_world_observer = _observer_path(motion)
+    for first in range(0, len(motion), _FRAMES_PER_JOB):
+        part = slice(first, first + _FRAMES_PER_JOB)
+        yield from _render(motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size)
+
+
+def _observer_path(motion: Motion) -> Float[Array, "frames 4 4"]:
+    """Follows from the front and to one side, loosely enough that travel still shows."""
+    followed = ndimage.gaussian_filter1d(motion.pelvis, 2.5, axis=0, mode="nearest")
+    followed[:, 1] = 0.92
+    R_world_observer = rot.about("y", np.radians(42)) @ rot.about("x", np.radians(-14))
+    return rot.rigid(np.tile(R_world_observer, (len(motion), 1, 1)), followed + 3.7 * R_world_observer[:, 2])
+
+
+@cache
+def _renderer(size: int) -> Any:
+    context()
+    import pyrender
+
+    return pyrender.Renderer(size, size)
+
+
+@on_gl_thread
+def _render(
+    motion: Motion,
+    Ts_world_camera: Float[Array, "frames 4 4"],
+    Ts_world_observer: Float[Array, "frames 4 4"],
+    lens: Lens,
+    size: int,
+) -> list[UInt8[Array, "size size 3"]]:
+    renderer = _renderer(size)
+    import pyrender
+
+    def unlit(vertices: Array, faces: Array, colours: Array) -> Any:
+        material = pyrender.MetallicRoughnessMaterial(alphaMode="OPAQUE", doubleSided=True)
+        primitive = pyrender.Primitive(vertices, color_0=colours, indices=faces, material=material)
+        return pyrender.Mesh([primitive])
+
+    mesh, frustum = body_mesh(), _frustum(lens)
+    scene = pyrender.Scene(bg_color=(*_BACKGROUND, 1.0))
+    observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40))
+    orange = np.tile([0.95, 0.45, 0.1], (len(frustum.vertices), 1))
+    camera = scene.add(unlit(frustum.vertices, frustum.faces, orange))
+    frames = []
+    for frame in range(len(motion)):
+        vertices, normals = mesh.posed(motion, frame)
+        # Light is worked out per vertex and the shadow is the flattened mesh: under software GL
+        # both are several times cheaper than pyrender's per-pixel lights and shadow maps.
+        light = 0.62 + 0.1 * normals[:, 1] + 0.42 * np.maximum(normals @ _SUN, 0)
+        shadow = vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1])
+        nodes = [
+            scene.add(unlit(*_floor(motion.pelvis[frame]))),
+            scene.add(unlit(shadow, mesh.faces, np.tile([0.62, 0.64, 0.69], (len(shadow), 1)))),
+            scene.add(unlit(vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1))),
+        ]
+        scene.set_pose(camera, Ts_world_camera[frame])
+        scene.set_pose(observer, Ts_world_observer[frame])
+        flags = pyrender.RenderFlags.OFFSCREEN | pyrender.RenderFlags.FLAT
+        frames.append(renderer.render(scene, flags)[0])
+        for node in nodes:
+            scene.remove_node(node)
+    return frames
+
+
+def _frustum(lens: Lens) -> trimesh.Trimesh:
+    corners = lens.rays_at(np.array([[0, 0], [1, 0], [1, 1], [0, 1]])) * _FRUSTUM_DEPTH_M
+    edges = [(np.zeros(3), corner) for corner in corners]
+    edges += list(zip(corners, np.roll(corners, 1, axis=0), strict=True))
+    rods = [trimesh.creation.cylinder(0.005, segment=edge, sections=4) for edge in edges]
+    return trimesh.util.concatenate(rods)
+
+
+def _floor(centre: Float[Array, "3"]) -> tuple[Array, Array, Array]:
+    """Half-metre checks that fade into the background away from the body."""
+    cells = np.mgrid[-11:11, -11:11].reshape(2, -1).T + np.round(centre[::2] * 2)
+    corners = (cells[:, None] + [[0, 0], [0, 1], [1, 1], [1, 0]]).reshape(-1, 2) / 2
+    shade = np.where(cells.sum(1) % 2, 0.78, 0.84).repeat(4)[:, None] * [0.97, 0.99, 1.04]
+    fade = rot.ease((np.linalg.norm(corners - centre[::2], axis=1, keepdims=True) - 2) / 3)
+    faces = (4 * np.arange(len(cells))[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
+    return np.insert(corners, 1, 0, axis=1), faces, shade + fade * (_BACKGROUND - shade)

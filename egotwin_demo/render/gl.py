@@ -1,0 +1,141 @@
+"""The one GL context, and the thread that owns it. Any thread may submit work."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import moderngl
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.errors import Refusal
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_SHEET_PIXELS = 4096
+_worker = ThreadPoolExecutor(1, "gl")
+
+if sys.platform == "linux":
+    os.environ["PYOPENGL_PLATFORM"] = "egl"  # pyrender draws into our context through PyOpenGL
+
+
+def on_gl_thread(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    @wraps(function)
+    def submit(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return _worker.submit(function, *args, **kwargs).result()
+
+    return submit
+
+
+@cache
+def context() -> moderngl.Context:
+    headless: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    try:
+        return moderngl.create_context(330, True, **headless if sys.platform == "linux" else {})
+    except Exception as error:  # glcontext raises nothing narrower
+        raise Refusal(
+            f"OpenGL 3.3 could not start ({error}); on Debian or Ubuntu, run: "
+            "sudo apt install libegl1 libgl1 libgl1-mesa-dri"
+        ) from error
+
+
+@on_gl_thread
+def renderer_name() -> str:
+    return str(context().info["GL_RENDERER"])
+
+
+@cache
+def program(source: Path) -> moderngl.Program:
+    """Both stages from one file, told apart by the VERTEX macro."""
+    text = source.read_text("utf-8")
+    return context().program(f"#version 330\n#define VERTEX\n{text}", f"#version 330\n{text}")
+
+
+def set_uniforms(shader: moderngl.Program, **values: Any) -> None:
+    for name, value in values.items():
+        uniform: Any = shader[name]
+        if isinstance(value, np.ndarray):
+            square = value.shape in ((3, 3), (4, 4))
+            uniform.write((value.T if square else value).astype("f4").tobytes())
+        else:
+            uniform.value = value
+
+
+class Canvas:
+    """Makes GL objects and remembers them, so that a job frees all that it used."""
+
+    def __init__(self) -> None:
+        self.gl = context()
+        self.made: list[Any] = []
+
+    def keep(self, gl_object: _R) -> _R:
+        self.made.append(gl_object)
+        return gl_object
+
+    def buffer(self, values: Array, dtype: str = "f4") -> moderngl.Buffer:
+        return self.keep(self.gl.buffer(np.ascontiguousarray(values, dtype)))
+
+    def mesh(
+        self, shader: moderngl.Program, faces: Array, **attributes: Array
+    ) -> moderngl.VertexArray:
+        content = [(self.buffer(v), f"{v.shape[-1]}f", name) for name, v in attributes.items()]
+        return self.keep(self.gl.vertex_array(shader, content, self.buffer(faces, "i4")))
+
+    def texture(self, image: Array, repeat: bool = True) -> moderngl.Texture:
+        """Row 0 of `image` is at v = 0."""
+        height, width, channels = image.shape
+        pixels = np.ascontiguousarray(image)
+        kind = f"f{image.itemsize}"
+        texture = self.keep(self.gl.texture((width, height), channels, pixels, dtype=kind))
+        texture.build_mipmaps()
+        texture.repeat_x = texture.repeat_y = repeat
+        return texture
+
+    def views(
+        self,
+        draw: Callable[[int, Float[Array, "4 4"]], None],
+        clip_from_world: Float[Array, "views 4 4"],
+        size: int,
+        with_depth: bool = False,
+    ) -> tuple[UInt8[Array, "views size size 4"], Float[Array, "views size size"]]:
+        """Square pictures, and depths along the optical axis (none unless `with_depth`).
+
+        Views share a tall sheet, because on a GPU each read-back costs more than the drawing.
+        """
+        per_sheet = min(len(clip_from_world), _SHEET_PIXELS // size)
+        shape = (size, size * per_sheet)
+        targets = [self.keep(self.gl.texture(shape, 4))]
+        if with_depth:
+            targets.append(self.keep(self.gl.texture(shape, 4, dtype="f4")))
+        sheet = self.keep(self.gl.framebuffer(targets, self.keep(self.gl.depth_renderbuffer(shape))))
+        sheet.use()
+        pictures = np.empty((len(clip_from_world), size, size, 4), np.uint8)
+        depths = np.empty((len(pictures) * with_depth, size, size), np.float32)
+        for first in range(0, len(pictures), per_sheet):
+            views = slice(first, first + per_sheet)
+            sheet.clear()
+            for row, matrix in enumerate(clip_from_world[views]):
+                sheet.viewport = (0, row * size, size, size)
+                draw(first + row, matrix)
+            drawn = (0, 0, size, size * len(pictures[views]))
+            sheet.read_into(pictures[views], drawn, components=4)
+            if with_depth:
+                sheet.read_into(depths[views], drawn, components=1, attachment=1, dtype="f4")
+        return pictures[:, ::-1], depths[:, ::-1]
+
+
+@contextmanager
+def canvas() -> Iterator[Canvas]:
+    made_on = Canvas()
+    made_on.gl.enable_only(moderngl.DEPTH_TEST)
+    try:
+        yield made_on
+    finally:
+        for gl_object in reversed(made_on.made):
+            gl_object.release()

@@ -1,0 +1,1 @@
+"""Data, losses and the training loop. Nothing that makes a take imports this."""

@@ -1,0 +1,1 @@
+"""Captioned motion windows from motion capture."""

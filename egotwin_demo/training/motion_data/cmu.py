@@ -1,0 +1,120 @@
+"""The CMU motion capture, retargeted, calibrated and split."""
+
+import csv
+import json
+import lzma
+import zlib
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.contacts import detect_contacts, floor_gaps
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.retarget import retarget
+from egotwin_demo.body.skeleton import (
+    ANKLES,
+    CHEST,
+    HEAD,
+    JOINT_COUNT,
+    NECK,
+    PELVIS,
+)
+from egotwin_demo.formats.bvh import parse_bvh
+
+_LIMBS = {"UpperArm": "Shldr", "ForeArm": "ForeArm", "Hand": "Hand"}
+_LIMBS |= {"UpperLeg": "Thigh", "LowerLeg": "Shin", "Foot": "Foot"}
+CMU_NAMES = {"Pelvis": "hip", "L3": "abdomen", "T8": "chest", "Neck": "neck", "Head": "head"} | {
+    side + ours: side[0].lower() + theirs
+    for side in ("Left", "Right")
+    for ours, theirs in _LIMBS.items()
+}
+_SECOND_PARTNERS = {19, 21, 23, 34, 61}
+_STEPS_PER_RADIAN, _STEPS_PER_METRE = 400, 1000
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    description: str
+    held_out: bool
+    motion: Motion
+
+
+def is_held_out(subject: int, description: str) -> bool:
+    """One in twelve. A subject's retakes of an action, and a partner's half of it, stay together."""
+    scene = subject - (subject in _SECOND_PARTNERS)
+    action = "".join(filter(str.isalpha, description.split("(")[0].lower()))
+    return zlib.crc32(f"{scene} {action}".encode()) % 12 == 5
+
+
+def import_clips(mocap: Path) -> list[Clip]:
+    def table(name: str) -> list[dict[str, str]]:
+        lines = (mocap / name).read_text("utf-8").splitlines()
+        return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+    themes = {subject: theme for subject, theme in (row.values() for row in table("subjects.tsv"))}
+    rows = [row for row in table("index.tsv") if row["quality"] == "ok" and int(row["frames"]) > 20]
+    clips = []
+    for subject, group in groupby(tqdm(rows, "retargeting"), key=lambda row: row["subject"]):
+        own = list(group)
+        texts = (lzma.decompress((mocap / f"cmu/{r['clip']}.bvh.xz").read_bytes()) for r in own)
+        motions = [retarget(parse_bvh(text.decode()), CMU_NAMES, first_frame=2) for text in texts]
+        for row, motion in zip(own, _calibrated(motions), strict=True):
+            description = row["description"] or themes.get(subject, "")
+            held_out = is_held_out(int(subject), description)
+            clips.append(Clip(row["clip"], description, held_out, motion))
+    return clips
+
+
+def _calibrated(motions: list[Motion]) -> list[Motion]:
+    """Removes one subject's marker offsets, which tilt the head (our camera) by tens of degrees."""
+    motions = [_grounded(motion) for motion in motions]
+    world = np.concatenate([motion.Rs_world_joint for motion in motions])
+    positions = np.concatenate([motion.positions for motion in motions])
+    contacts = np.concatenate([detect_contacts(motion) for motion in motions])
+    trunk = rot.unit(positions[:, NECK] - positions[:, PELVIS])
+    upright = (trunk[:, 1] > 0.95) & (positions[:, PELVIS, 1] > 0.8)
+    if upright.sum() < 16:
+        return motions
+    Rs_heading_world = rot.about("y", -rot.heading(world[:, CHEST]))
+    fixes = np.tile(np.eye(3), (JOINT_COUNT, 1, 1))
+    for joint, usual_pitch in ((NECK, 6.0), (HEAD, 3.0)):
+        typical = np.median(rot.to_6d((Rs_heading_world @ world[:, joint])[upright]), axis=0)
+        fixes[joint] = rot.from_6d(typical).T @ rot.about("x", np.radians(usual_pitch))
+    for ankle, planted in zip(ANKLES, contacts[:, ::2].T & upright, strict=True):
+        if planted.any():
+            up_in_foot = np.median(world[planted, ankle, 1], axis=0)
+            fixes[[ankle, ankle + 1]] = rot.between(np.array([0, 1.0, 0]), up_in_foot)
+    return [_grounded(Motion.from_world(m.pelvis, m.Rs_world_joint @ fixes)) for m in motions]
+
+
+def _grounded(motion: Motion) -> Motion:
+    lowest = floor_gaps(motion).min(1)
+    return motion.shifted(np.array([[0, -np.percentile(lowest, 25), 0]]))
+
+
+def save_clips(clips: list[Clip], path: Path) -> None:
+    """Frame-to-frame differences of 0.14° and 1 mm steps, which deflate to about 20 MB."""
+    pelvis = np.concatenate([clip.motion.pelvis for clip in clips]) * _STEPS_PER_METRE
+    rotvecs = np.concatenate([rot.to_rotvec(clip.motion.Rs_parent_joint) for clip in clips])
+    steps = np.concatenate([pelvis, rotvecs.reshape(len(pelvis), -1) * _STEPS_PER_RADIAN], axis=1)
+    changes = np.diff(steps.round().astype(np.int16), axis=0, prepend=np.int16(0))
+    index = [(clip.name, clip.description, clip.held_out, len(clip.motion)) for clip in clips]
+    np.savez_compressed(path, changes=np.ascontiguousarray(changes.T), index=json.dumps(index))
+
+
+def load_clips(path: Path) -> list[Clip]:
+    with np.load(path) as stored:
+        steps = np.cumsum(stored["changes"], axis=1, dtype=np.int16).T
+        index = json.loads(stored["index"].item())
+    clips = []
+    for (name, description, held_out, _), own in zip(
+        index, np.split(steps, np.cumsum([entry[3] for entry in index])[:-1]), strict=True
+    ):
+        local = rot.from_rotvec(own[:, 3:].reshape(len(own), -1, 3) / _STEPS_PER_RADIAN)
+        clips.append(Clip(name, description, held_out, Motion(own[:, :3] / _STEPS_PER_METRE, local)))
+    return clips
