@@ -44,6 +44,7 @@ SIDES = ("Left", "Right")
 ARMS = {side: [JOINT[side + name] for name in ("UpperArm", "ForeArm", "Hand")] for side in SIDES}
 LEGS = {side: [JOINT[side + name] for name in ("UpperLeg", "LowerLeg", "Foot")] for side in SIDES}
 ANKLES = [JOINT[side + "Foot"] for side in SIDES]
+WRISTS = [JOINT[side + "Hand"] for side in SIDES]
 CONTACT_JOINTS = [JOINT[side + name] for side in SIDES for name in ("Foot", "Toe")]
 MIRRORED = [
     JOINT[name.replace("Left", "Right") if "Left" in name else name.replace("Right", "Left")]

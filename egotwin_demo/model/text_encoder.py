@@ -1,0 +1,32 @@
+"""A frozen sentence encoder, giving the DiT a fixed number of tokens."""
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from egotwin_demo.model.pretrained import from_hub
+
+
+class TextEncoder:
+    def __init__(self, name: str, tokens: int, device: torch.device):
+        from transformers import AutoModelForTextEncoding, AutoTokenizer
+
+        self.tokens, self.device = tokens, device
+        self.model = from_hub(AutoModelForTextEncoding, name, use_safetensors=True).to(device).eval()
+        self.tokenizer = from_hub(AutoTokenizer, name)
+
+    def fits(self, text: str) -> bool:
+        return len(self.tokenizer(text).input_ids) < self.tokens
+
+    @torch.no_grad()
+    def __call__(self, texts: list[str]) -> Float[Tensor, "texts tokens width"]:
+        """The sentence's mean, then its tokens, then zeros. All zeros stands for no text."""
+        batch = self.tokenizer(
+            texts, padding=True, truncation=True, max_length=self.tokens - 1, return_tensors="pt"
+        ).to(self.device)
+        present = batch.attention_mask[..., None]
+        hidden = self.model(batch.input_ids, batch.attention_mask).last_hidden_state * present
+        hidden = torch.cat([hidden.sum(1, keepdim=True) / present.sum(1, keepdim=True), hidden], dim=1)
+        hidden = F.layer_norm(hidden.float(), hidden.shape[-1:])
+        return F.pad(hidden, (0, 0, 0, self.tokens - hidden.shape[1]))

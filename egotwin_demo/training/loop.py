@@ -1,0 +1,152 @@
+"""The training loop that every stage shares: a time budget, progress, samples and resuming."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from jaxtyping import Float
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from egotwin_demo.model.checkpoint import write_tensors
+from egotwin_demo.training.muon import Muon
+
+Losses = dict[str, Float[Tensor, ""]]
+_WARM_UP_STEPS = 100
+_STEPS_BETWEEN_LOOKS = 10
+
+
+@dataclass(frozen=True)
+class Budget:
+    minutes: float
+    learning_rate: float
+    save_every_seconds: float = 120
+    cuda_graph: bool = True
+
+
+class _Objective(nn.Module):
+    """Puts the loss inside a forward pass, where accelerate adds precision and gradient syncing."""
+
+    def __init__(self, network: nn.Module, losses: Callable[[], Losses]):
+        super().__init__()
+        self.network, self.losses = network, losses
+
+    def forward(self) -> Losses:
+        return self.losses()
+
+
+def fit(
+    accelerator: Accelerator,
+    network: nn.Module,
+    losses: Callable[[], Losses],
+    budget: Budget,
+    state_file: Path,
+    on_save: Callable[[], None],
+) -> None:
+    """`losses` draws its own batch. It must keep one shape and never wait for the device."""
+    device = accelerator.device
+    rate = torch.tensor(budget.learning_rate, device=device)
+    named = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
+    hidden = {name for name, p in named if _is_hidden_matrix(name, p)}
+    optimizers: list[torch.optim.Optimizer] = [
+        Muon([p for name, p in named if name in hidden], rate, weight_decay=0.03),
+        torch.optim.AdamW(
+            [p for name, p in named if name not in hidden],
+            rate,
+            betas=(0.9, 0.98),
+            weight_decay=0.0,
+            fused=True,
+            capturable=device.type == "cuda",
+        ),
+    ]
+    step, seconds = _restore(network, optimizers, state_file) if state_file.exists() else (0, 0.0)
+    torch.manual_seed(torch.initial_seed() + 1000 * step + accelerator.process_index)
+    objective = accelerator.prepare(_Objective(network.train(), losses))
+
+    def update() -> Losses:
+        network.zero_grad()
+        values = objective()
+        accelerator.backward(sum(values.values()))
+        accelerator.clip_grad_norm_(network.parameters(), 1.0)
+        for optimizer in optimizers:
+            optimizer.step()
+        return {name: value.detach() for name, value in values.items()}
+
+    total = budget.minutes * 60
+    if budget.cuda_graph and device.type == "cuda" and accelerator.num_processes == 1:
+        rate.zero_()
+        update = _as_cuda_graph(update)
+    started, saved = time.monotonic() - seconds, seconds
+    hide = not accelerator.is_main_process
+    with tqdm(desc=state_file.stem, total=round(total), unit="s", disable=hide, mininterval=10) as bar:
+        while seconds < total:
+            means: Losses = {}
+            for _ in range(_STEPS_BETWEEN_LOOKS):
+                step += 1
+                decay = min(1, (1 - seconds / total) / 0.6 + 0.01)
+                rate.fill_(budget.learning_rate * min(1, step / _WARM_UP_STEPS) * decay)
+                for name, value in update().items():
+                    means[name] = means.get(name, 0) + value / _STEPS_BETWEEN_LOOKS
+            bar.set_postfix({"step": str(step)} | {k: f"{v:.4f}" for k, v in means.items()}, refresh=False)
+            elapsed = torch.tensor(time.monotonic() - started, device=device)
+            seconds = float(accelerator.reduce(elapsed, "mean"))  # all processes stop together
+            bar.update(min(round(seconds), bar.total) - bar.n)
+            if seconds - saved > budget.save_every_seconds or seconds >= total:
+                saved = seconds
+                if accelerator.is_main_process:
+                    _store(network, optimizers, step, seconds, state_file)
+                    on_save()
+    network.eval()
+
+
+def _is_hidden_matrix(name: str, parameter: Tensor) -> bool:
+    large = parameter.ndim >= 2 and min(len(parameter), parameter[0].numel()) >= 32
+    return large and not any(part in name for part in ("norm", "embed", "proj_out"))
+
+
+def _as_cuda_graph(update: Callable[[], Losses]) -> Callable[[], Losses]:
+    """Networks this small spend most of an eager step launching kernels."""
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            update()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        values = update()
+
+    def replay() -> Losses:
+        graph.replay()
+        return values
+
+    return replay
+
+
+def _store(
+    network: nn.Module, optimizers: list[torch.optim.Optimizer], step: int, seconds: float, path: Path
+) -> None:
+    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    for index, optimizer in enumerate(optimizers):
+        for parameter, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{index}/{parameter}/{name}": value for name, value in state.items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_tensors(tensors | {"progress": torch.tensor([step, seconds], dtype=torch.float64)}, path)
+
+
+def _restore(
+    network: nn.Module, optimizers: list[torch.optim.Optimizer], path: Path
+) -> tuple[int, float]:
+    tensors = load_file(path)
+    network.load_state_dict({name: tensors.pop(f"network/{name}") for name in network.state_dict()})
+    step, seconds = tensors.pop("progress").tolist()
+    for key, value in tensors.items():
+        index, number, name = key.split("/")
+        optimizer = optimizers[int(index)]
+        parameter = optimizer.param_groups[0]["params"][int(number)]
+        optimizer.state[parameter][name] = value.to(parameter.device)
+    return int(step), seconds

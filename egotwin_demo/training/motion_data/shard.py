@@ -1,0 +1,33 @@
+"""One shard of motion windows."""
+
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from egotwin_demo.body.features import to_features
+from egotwin_demo.training.motion_data.cmu import load_clips
+from egotwin_demo.training.motion_data.library import Library, build_library
+from egotwin_demo.training.motion_data.windows import draw_window
+from egotwin_demo.training.shards import Shard
+
+WINDOWS_PER_SHARD = 500
+
+
+@cache
+def _library(mocap: Path, held_out: bool) -> Library:
+    return build_library(clip for clip in load_clips(mocap) if clip.held_out == held_out)
+
+
+def window_shard(mocap: Path, held_out: bool, seed: int, number: int) -> Shard:
+    """Held-out windows are all captured, never spliced."""
+    rng = Random(f"windows {seed} {number}")
+    library = _library(mocap, held_out)
+    windows = [draw_window(library, rng, 0 if held_out else 0.6) for _ in range(WINDOWS_PER_SHARD)]
+    arrays = {
+        "features": np.array([to_features(w.motion, w.contacts) for w in windows], np.float16),
+        "poses": np.array([window.poses for window in windows]),
+        "blocked": np.array([window.blocked for window in windows]),
+    }
+    return arrays, [window.captions for window in windows]

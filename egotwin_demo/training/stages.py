@@ -1,0 +1,138 @@
+"""The paper's three stages, and the two networks that the paper takes ready-made or does without."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from egotwin_demo.model.causal_vae import CausalVae
+from egotwin_demo.model.checkpoint import load_config, load_network, save_config, save_network
+from egotwin_demo.model.config import ModelConfig
+from egotwin_demo.model.device import has_fast_bf16, best_device
+from egotwin_demo.model.dit import Dit
+from egotwin_demo.model.motion_vae import MotionVae
+from egotwin_demo.model.video_vae import VideoVae
+from egotwin_demo.training import datasets
+from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
+from egotwin_demo.training.loop import Budget, Losses, fit
+
+_Network = TypeVar("_Network", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Run:
+    """`folder` is a model folder that the stages fill in or improve."""
+
+    folder: Path
+    cache: Path
+    budget: Budget
+    batch: int
+    accelerator: Accelerator
+    after_save: Callable[[], None]
+
+    @property
+    def config(self) -> ModelConfig:
+        return load_config(self.folder)
+
+    @property
+    def device(self) -> torch.device:
+        return self.accelerator.device
+
+    def path(self, name: str) -> Path:
+        return self.folder / f"{name}.safetensors"
+
+    def frozen(self, network: _Network, name: str) -> _Network:
+        return load_network(network, self.path(name)).to(self.device).requires_grad_(False)
+
+    def to_train(self, network: _Network, name: str) -> _Network:
+        exists = self.path(name).exists()
+        return (load_network(network, self.path(name)) if exists else network).to(self.device)
+
+    def fit(
+        self,
+        stage: str,
+        network: nn.Module,
+        name: str,
+        losses: Callable[[], Losses],
+        before_save: Callable[[], None] = lambda: None,
+    ) -> None:
+        def save() -> None:
+            with torch.no_grad():
+                before_save()
+            save_network(network, self.path(name))
+            self.after_save()
+
+        state = self.folder / "state" / f"{stage}.safetensors"
+        fit(self.accelerator, network, losses, self.budget, state, save)
+
+
+def start_run(folder: Path, start_from: Path | None, seed: int) -> Accelerator:
+    accelerator = Accelerator(mixed_precision="bf16" if has_fast_bf16(best_device()) else "no")
+    if accelerator.is_main_process and not (folder / "config.json").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in start_from.glob("*.safetensors") if start_from else ():
+            shutil.copyfile(path, folder / path.name)
+        save_config(load_config(start_from) if start_from else ModelConfig(), folder)
+    accelerator.wait_for_everyone()
+    torch.manual_seed(seed)
+    torch.backends.cudnn.benchmark = True
+    return accelerator
+
+
+def _rescale(vae: CausalVae, channels_second: Tensor) -> None:
+    vae.rescale_latents(channels_second.transpose(0, 1).flatten(1))
+
+
+def train_motion_vae(run: Run) -> None:
+    features = datasets.read_all(run.cache / "windows", run.device, ("features",))[0]["features"]
+    sample = features[:2000].float()
+    vae = run.to_train(MotionVae(run.config.motion_vae), "motion_vae")
+    if not run.path("motion_vae").exists():
+        vae.fit_feature_scale(sample)
+    run.fit(
+        "motion-vae",
+        vae,
+        "motion_vae",
+        lambda: vae.losses(features[draw_rows(run.batch, features)].float()),
+        lambda: _rescale(vae, vae.encode(sample).mT),
+    )
+
+
+def train_text_to_motion(run: Run) -> None:
+    """The text branch trains too: the paper freezes it, but only because there it is pretrained."""
+    vae = run.frozen(MotionVae(run.config.motion_vae), "motion_vae")
+    data = datasets.motion_set(run.cache / "windows", run.config, vae, run.device)
+    dit = run.to_train(Dit(run.config.dit), "dit")
+    run.fit("text-to-motion", dit, "dit", lambda: text_to_motion_losses(dit, data, run.batch))
+
+
+def train_video_vae(run: Run) -> None:
+    video = datasets.read_all(run.cache / "clips", run.device, ("video",))[0]["video"]
+    vae = run.to_train(VideoVae(run.config.video_vae), "video_vae")
+    # Every crop of 17 frames and 64x64 pixels, as a view.
+    crops = video.unfold(1, 17, 4).unfold(2, 64, 8).unfold(3, 64, 8).movedim(4, -1)
+
+    def losses() -> Losses:
+        corner = [torch.randint(size, (run.batch,), device=run.device) for size in crops.shape[:4]]
+        return vae.losses(crops[tuple(corner)])
+
+    run.fit("video-vae", vae, "video_vae", losses, lambda: _rescale(vae, vae.encode(video[:32])))
+
+
+def train_joint(run: Run) -> None:
+    """Text-to-motion batches go on beside the clips, so that motion loses nothing."""
+    motion_vae = run.frozen(MotionVae(run.config.motion_vae), "motion_vae")
+    video_vae = run.frozen(VideoVae(run.config.video_vae), "video_vae")
+    data = datasets.motion_set(run.cache / "windows", run.config, motion_vae, run.device)
+    clips = datasets.clip_set(run.cache / "clips", video_vae, run.device)
+    dit = run.to_train(Dit(run.config.dit), "dit")
+
+    def losses() -> Losses:
+        return joint_losses(dit, data, clips, run.batch) | text_to_motion_losses(dit, data, 10 * run.batch)
+
+    run.fit("joint", dit, "dit", losses)
