@@ -31,7 +31,7 @@ def save_network(network: nn.Module, path: Path) -> None:
     tensors = {}
     for name, tensor in network.state_dict().items():
         if tensor.ndim < 2 or tensor.numel() < 16384:
-            tensors[name] = tensor
+            tensors[name] = tensor.half() if name.endswith("bias") else tensor
             continue
         rows = tuple(range(2 if len(tensor) == 1 else 1, tensor.ndim))
         scale = tensor.abs().amax(rows, keepdim=True).clamp_min(1e-12) / 127

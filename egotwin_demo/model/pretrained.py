@@ -7,6 +7,8 @@ from egotwin_demo.errors import Refusal
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+WEIGHT_OPTIONS = {"use_safetensors": True, "dtype": "float32"}
+
 
 def from_hub(loader: Any, name: str, **options: Any) -> Any:
     """From the local cache when it is there, so that only the first run needs a network."""

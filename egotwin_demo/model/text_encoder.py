@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from egotwin_demo.model.pretrained import from_hub
+from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
 
 
 class TextEncoder:
@@ -13,7 +13,7 @@ class TextEncoder:
         from transformers import AutoModelForTextEncoding, AutoTokenizer
 
         self.tokens, self.device = tokens, device
-        self.model = from_hub(AutoModelForTextEncoding, name, use_safetensors=True).to(device).eval()
+        self.model = from_hub(AutoModelForTextEncoding, name, **WEIGHT_OPTIONS).to(device).eval()
         self.tokenizer = from_hub(AutoTokenizer, name)
 
     def fits(self, text: str) -> bool:

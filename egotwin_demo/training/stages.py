@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from egotwin_demo.model.causal_vae import CausalVae
@@ -17,7 +17,9 @@ from egotwin_demo.model.device import has_fast_bf16, best_device
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.video_vae import VideoVae
+from egotwin_demo.scene.depth_net import Backbone, DepthHead
 from egotwin_demo.training import datasets
+from egotwin_demo.training.depth_loss import depth_losses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Budget, Losses, fit
 
@@ -72,7 +74,11 @@ class Run:
 
 
 def start_run(folder: Path, start_from: Path | None, seed: int) -> Accelerator:
-    accelerator = Accelerator(mixed_precision="bf16" if has_fast_bf16(best_device()) else "no")
+    accelerator = Accelerator(
+        mixed_precision="bf16" if has_fast_bf16(best_device()) else "no",
+        # Text-to-motion leaves the video branch out.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
     if accelerator.is_main_process and not (folder / "config.json").exists():
         folder.mkdir(parents=True, exist_ok=True)
         for path in start_from.glob("*.safetensors") if start_from else ():
@@ -136,3 +142,9 @@ def train_joint(run: Run) -> None:
         return joint_losses(dit, data, clips, run.batch) | text_to_motion_losses(dit, data, 10 * run.batch)
 
     run.fit("joint", dit, "dit", losses)
+
+
+def train_depth(run: Run) -> None:
+    data = datasets.read_all(run.cache / "photos", run.device)[0]
+    backbone, head = Backbone().to(run.device).eval(), run.to_train(DepthHead(), "depth")
+    run.fit("depth", head, "depth", lambda: depth_losses(backbone, head, data, run.batch))

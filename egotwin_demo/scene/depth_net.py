@@ -1,0 +1,99 @@
+"""A small head on frozen DINOv2: depth, floor, gravity and lens from one picture."""
+
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
+
+BACKBONE = "facebook/dinov2-small"
+PATCH = 14
+OUTPUT_PER_PATCH = 8
+FARTHEST_M = 60.0
+_WIDTH = 192
+
+Pictures = Float[Tensor, "batch 3 height width"]
+Patches = Float[Tensor, "batch tokens 1536"]
+
+
+class Prediction(NamedTuple):
+    log_depth: Float[Tensor, "batch rows columns"]  # in camera heights, along the optical axis
+    floor_logit: Float[Tensor, "batch rows columns"]
+    up: Float[Tensor, "batch 3"]  # in the camera's frame
+    log_tan: Float[Tensor, " batch"]  # of half the angle that the longer side spans
+
+
+class Backbone(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self) -> None:
+        from transformers import Dinov2Model
+
+        super().__init__()
+        self.model: Any = from_hub(Dinov2Model, BACKBONE, **WEIGHT_OPTIONS).requires_grad_(False)
+        self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
+        self.register_buffer("std", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
+
+    @torch.no_grad()
+    def forward(self, pictures: Pictures) -> Patches:
+        """Colours from 0 to 1 in; four layers' tokens out, the class token first."""
+        layers = self.model((pictures - self.mean) / self.std, output_hidden_states=True).hidden_states
+        return torch.cat([F.layer_norm(layer, layer.shape[-1:]) for layer in layers[3::3]], dim=-1)
+
+
+def _convolutions(into: int, out: int) -> nn.Module:
+    first, second = (nn.Conv2d(c, out, 3, padding=1, padding_mode="replicate") for c in (into, out))
+    return nn.Sequential(first, nn.GELU(), second, nn.GELU())
+
+
+class DepthHead(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = nn.Linear(1536, _WIDTH)
+        self.embed_rays = nn.Sequential(nn.Linear(5, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, _WIDTH))
+        self.layers = nn.ModuleList(
+            nn.TransformerEncoderLayer(_WIDTH, 6, 3 * _WIDTH, 0.0, "gelu", batch_first=True, norm_first=True)
+            for _ in range(5)
+        )
+        self.norm = nn.LayerNorm(_WIDTH)
+        self.camera = nn.Linear(_WIDTH, 3)
+        self.coarse = nn.Linear(_WIDTH, 2)
+        self.unfold = nn.Linear(2 * _WIDTH, 4 * 96)
+        self.fine_features = nn.Linear(1536, _WIDTH)
+        self.stages = nn.ModuleList([_convolutions(96, 64), _convolutions(80, 40), _convolutions(56, 24)])
+        self.embed_colour = nn.Conv2d(3, 16, 5, padding=2, padding_mode="replicate")
+        self.fine = nn.Conv2d(24, 2, 3, padding=1, padding_mode="replicate")
+
+    def forward(self, pictures: Pictures, patches: Patches, tan: Float[Tensor, " batch"]) -> Prediction:
+        """`tan` is of half the angle that the longer side spans, or 0 when the lens is unknown."""
+        rows, columns = (side // PATCH for side in pictures.shape[2:])
+        axes = [
+            (torch.arange(n, device=tan.device) * 2 + 1 - n) / max(rows, columns) for n in (rows, columns)
+        ]
+        place = torch.stack(torch.meshgrid(*axes, indexing="ij"), -1).flatten(0, 1)
+        place = F.pad(place, (0, 0, 1, 0)).expand(len(tan), -1, -1)
+        lens = tan[:, None, None].expand(-1, place.shape[1], 1)
+        x = self.project(patches) + self.embed_rays(3 * torch.cat([place, place * lens, lens], dim=-1))
+        for layer in self.layers:
+            x = layer(x)
+        x = self.norm(x)
+
+        with torch.autocast(x.device.type, enabled=False):  # bf16 would terrace the depth
+            camera = self.camera(x[:, 0].float() + x[:, 1:].float().mean(1)) * 0.2
+            coarse = rearrange(self.coarse(x[:, 1:].float()), "b (h w) c -> b c h w", h=rows)
+        detail = self.unfold(torch.cat([x, self.fine_features(patches)], dim=-1)[:, 1:])
+        detail = self.stages[0](rearrange(detail, "b (h w) (c i j) -> b c (h i) (w j)", h=rows, i=2, j=2))
+        size = (rows * OUTPUT_PER_PATCH, columns * OUTPUT_PER_PATCH)
+        colour = F.gelu(self.embed_colour(F.interpolate(pictures * 4 - 2, size, mode="bilinear")))
+        for stage, guide in zip(list(self.stages)[1:], (F.avg_pool2d(colour, 2), colour), strict=True):
+            detail = stage(torch.cat([F.interpolate(detail, scale_factor=2, mode="bilinear"), guide], 1))
+        dense = F.interpolate(coarse, size, mode="bilinear") + self.fine(detail).float()
+
+        pitch, roll, log_tan = camera.unbind(-1)
+        up = torch.stack([roll.sin() * pitch.cos(), roll.cos() * pitch.cos(), pitch.sin()], dim=-1)
+        return Prediction(dense[:, 0] + 1, 4 * dense[:, 1], up, log_tan - 0.4)

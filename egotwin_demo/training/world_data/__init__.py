@@ -1,0 +1,1 @@
+"""Generated rooms and outdoor places, rendered as photos and first-person clips."""

@@ -1,0 +1,70 @@
+"""The textures, panoramas and furniture that places are made of."""
+
+import csv
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import imageio.v3 as iio
+import numpy as np
+import trimesh
+from jaxtyping import Float, UInt8
+
+from egotwin_demo.arrays import Array
+
+
+class Shape(NamedTuple):
+    vertices: Float[Array, "vertices 3"]
+    normals: Float[Array, "vertices 3"]
+    uv: Float[Array, "vertices 2"]
+    faces: Array
+    colour: Float[Array, "3"]
+    image: UInt8[Array, "height width 3"] | None
+
+
+class Props:
+    """One texture and panorama in six is kept for held-out places."""
+
+    def __init__(self, scenes: Path, held_out: bool) -> None:
+        self.scenes = scenes
+        self.by_kind: dict[str, list[str]] = defaultdict(list)
+        self.sizes: dict[str, Float[Array, "3"]] = {}
+        for folder in ("textures", "panoramas", "furniture"):
+            lines = (scenes / folder / "SOURCES.tsv").read_text("utf-8").splitlines()
+            rows = sorted(csv.DictReader(lines, delimiter="\t"), key=lambda row: row["kind"])
+            for index, row in enumerate(rows):
+                name = f"{folder}/{row['file']}"
+                if folder == "furniture":
+                    self.sizes[name] = np.array([float(row[f"{d}_m"]) for d in ("width", "height", "depth")])
+                elif (index % 6 == 1) != held_out:
+                    continue
+                self.by_kind[row["kind"]].append(name)
+
+    def of(self, kinds: str) -> list[str]:
+        return [name for kind in kinds.split() for name in self.by_kind[kind]]
+
+
+@cache
+def picture(path: Path) -> UInt8[Array, "height width 3"]:
+    return iio.imread(path, mode="RGB")
+
+
+def shapes(scenes: Path, name: str) -> list[Shape]:
+    """ "box" and "ball" are one metre across; like furniture, they stand on the origin."""
+    if name in ("box", "ball"):
+        mesh = trimesh.creation.box() if name == "box" else trimesh.creation.icosphere(2, 0.5)
+        if name == "box":
+            mesh.unmerge_vertices()
+        vertices = mesh.vertices + np.array([0, 0.5, 0])
+        return [Shape(vertices, mesh.vertex_normals, vertices[:, :2], mesh.faces, np.ones(3), None)]
+    parts = []
+    for part in trimesh.load_scene(scenes / name).dump():
+        assert isinstance(part, trimesh.Trimesh) and isinstance(part.visual, trimesh.visual.TextureVisuals)
+        material, uv = part.visual.material, part.visual.uv
+        texture = material.baseColorTexture
+        image = None if texture is None or uv is None else np.asarray(texture.convert("RGB"))[::-1]
+        uv = part.vertices[:, :2] if uv is None else uv
+        colour = (material.main_color[:3] / 255) ** (1 / 2.2)
+        parts.append(Shape(part.vertices, part.vertex_normals, uv, part.faces, colour, image))
+    return parts
