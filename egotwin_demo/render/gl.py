@@ -51,9 +51,9 @@ def renderer_name() -> str:
 
 
 @cache
-def program(source: Path) -> moderngl.Program:
-    """Both stages from one file, told apart by the VERTEX macro."""
-    text = source.read_text("utf-8")
+def program(source: Path, variant: str = "PLAIN") -> moderngl.Program:
+    """Both stages from one file, told apart by the VERTEX macro. `variant` is defined in both."""
+    text = f"#define {variant}\n" + source.read_text("utf-8")
     return context().program(f"#version 330\n#define VERTEX\n{text}", f"#version 330\n{text}")
 
 

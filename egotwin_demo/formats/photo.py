@@ -1,0 +1,76 @@
+"""Reads a photo as people have them: any common format, colour mode and orientation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import ExifTags, Image, ImageOps
+from pillow_heif import register_heif_opener
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.errors import Refusal
+
+MAX_MEGAPIXELS = 120
+MIN_SIDE = 64
+MAX_ASPECT = 4
+WORKING_SIDE = 3072
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+_FULL_FRAME_DIAGONAL_MM = 43.27
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Upright pixels and nothing else of the file, so no GPS tag can reach a take."""
+
+    pixels: UInt8[Array, "height width 3"]
+    fov_degrees: float | None  # horizontal, when the file names its lens
+
+    def central_square(self, size: int) -> UInt8[Array, "size size 3"]:
+        return np.asarray(ImageOps.fit(Image.fromarray(self.pixels), (size, size), Image.Resampling.LANCZOS))
+
+
+def read_photo(path: Path) -> Photo:
+    too_large = f"{path.name} is larger than the limit of {MAX_MEGAPIXELS} megapixels."
+    try:
+        with Image.open(path, formats=_FORMATS) as stored:
+            width, height = stored.size
+            if width * height > MAX_MEGAPIXELS * 10**6:
+                raise Refusal(too_large)
+            if min(width, height) < MIN_SIDE or max(width, height) > MAX_ASPECT * min(width, height):
+                raise Refusal(
+                    f"{path.name} is {width}x{height} pixels; each side needs at least {MIN_SIDE}, "
+                    f"and at most {MAX_ASPECT} times the other."
+                )
+            focal_mm = stored.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+            image = _as_rgb(ImageOps.exif_transpose(stored))
+    except FileNotFoundError as error:
+        raise Refusal(f"There is no photo at {path}.") from error
+    except Image.DecompressionBombError as error:
+        raise Refusal(too_large) from error
+    except Refusal:
+        raise
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise Refusal(
+            f"{path.name} could not be read as a photo; use a complete JPEG, PNG, WebP, HEIC, AVIF or TIFF."
+        ) from error
+    image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
+    return Photo(np.asarray(image), _fov_degrees(focal_mm, *image.size))
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
+        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _fov_degrees(focal_mm: object, width: int, height: int) -> float | None:
+    if not isinstance(focal_mm, int) or not 10 <= focal_mm <= 200:
+        return None
+    half_width_mm = _FULL_FRAME_DIAGONAL_MM / 2 * width / np.hypot(width, height)
+    return float(np.degrees(2 * np.arctan(half_width_mm / focal_mm)))

@@ -1,0 +1,45 @@
+"""Continues a picture into the places where it is unknown."""
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float
+
+from egotwin_demo.arrays import Array
+
+Picture = Float[Array, "height width 3"]
+
+
+def fill_smoothly(picture: Picture, weight: Float[Array, "height width"]) -> Picture:
+    """Push-pull: what has no weight takes the colour of its surroundings, from ever coarser copies."""
+    weight = weight.astype(np.float32)
+    return _pull(np.dstack([picture.astype(np.float32) * weight[..., None], weight]))
+
+
+def _pull(weighted: Float[Array, "height width 4"]) -> Picture:
+    weight = weighted[..., 3:]
+    own = weighted[..., :3] / np.maximum(weight, 1e-12)
+    if max(weighted.shape[:2]) == 1:
+        return own
+    coarse = cv2.pyrUp(_pull(cv2.pyrDown(weighted)), dstsize=weighted.shape[1::-1])
+    return coarse + np.minimum(weight * 1.5, 1) * (own - coarse)
+
+
+def detail_tile(picture: Picture, known: Bool[Array, "height width"]) -> Picture | None:
+    """The largest known square with its lighting divided out, so that it averages 1."""
+    reach = cv2.distanceTransform(np.pad(known, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    half = int(min(reach.max() - 1, 110))
+    if half < 10:
+        return None
+    row, column = np.argwhere(reach > half)[0]  # the first rows are the sharpest
+    tile = picture[row - half : row + half, column - half : column + half].astype(np.float32) + 8
+    return np.clip(tile / cv2.GaussianBlur(tile, (0, 0), half / 3), 0.55, 1.45)
+
+
+def grain(strength: float) -> Picture:
+    """Mottling at several scales that averages 1, for surfaces of which nothing was seen."""
+    rng = np.random.default_rng(0)
+    octaves = [
+        cv2.resize(rng.standard_normal((side, side)), (128, 128), interpolation=cv2.INTER_CUBIC)
+        for side in (8, 24, 64, 128)
+    ]
+    return np.repeat(1 + strength * np.mean(octaves, axis=0)[..., None], 3, axis=2).astype(np.float32)

@@ -1,0 +1,62 @@
+"""Keeps a path clear of the photo's surfaces and the room's walls."""
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial import cKDTree
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.scene.scene import Scene
+
+# Heights in metres, and how far the head keeps from things there. Walls get more room than a
+# table needs, because from close by the photo is only a blur.
+_BANDS = ((0.3, 1.1, 0.42), (1.1, 2.1, 0.85))
+_BRAKING_M_S2 = 1.3
+_LOOK_AHEAD_M = np.arange(1, 100) * 0.06
+_SWERVES = rot.about("y", np.radians([0, 7, -7, 15, -15, 24, -24]))
+_LAST_RESORT_SHARE = 0.4
+
+
+class Obstacles:
+    def __init__(self, scene: Scene, start: Float[Array, "3"]) -> None:
+        self.room = scene.room
+        points = scene.surface.points[~scene.surface.on_floor]
+        self.trees = [cKDTree(points[(points[:, 1] > low) & (points[:, 1] <= high), ::2]) for low, high, _ in _BANDS]
+        wanted = np.array([radius for *_, radius in _BANDS] + [_BANDS[-1][2]])
+        # Whoever took the photo stood this close, so it cannot be too close.
+        self.radii = np.minimum(wanted, 0.7 * self._distances(start))
+
+    def _distances(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:
+        to_things = [tree.query(points[..., ::2], distance_upper_bound=2)[0] for tree in self.trees]
+        return np.stack([*to_things, self.room.distance_to_walls(points)], axis=-1)
+
+    def is_clear(self, points: Float[Array, "*batch 3"], share: float = 1.0) -> Array:
+        return (self._distances(points) >= share * self.radii).all(-1)
+
+    def braked(self, path: Float[Array, "poses 3"]) -> Float[Array, "poses 3"]:
+        """The same steps, bent a little to pass a thing or slowed to stop before it."""
+        safe = path.copy()
+        travel = np.diff(path, axis=0) * [1, 0, 1]
+        for index, step in enumerate(travel):
+            # Look where the walk is going, not where this one step sways.
+            course = rot.unit(travel[max(index - 3, 0) : index + 5].sum(0))
+            ahead = safe[index] + _LOOK_AHEAD_M[:, None] * (_SWERVES @ course)[:, None]
+            free_m = np.cumprod(self.is_clear(ahead), axis=1).sum(1) * _LOOK_AHEAD_M[0]
+            speed = max(float(np.linalg.norm(step)) * MOTION_FPS, 1e-6)
+            remaining_m = float(np.linalg.norm(travel[index:].sum(0)))
+            enough = free_m >= min(speed**2 / (2 * _BRAKING_M_S2) + 1.2, remaining_m + 0.1, _LOOK_AHEAD_M[-2])
+            swerve = int(enough.argmax())
+            pace = 1 if enough.any() else min(1, (2 * _BRAKING_M_S2 * free_m[0]) ** 0.5 / speed)
+            moved = safe[index] + pace * _SWERVES[swerve] @ step
+            safe[index + 1, ::2] = (moved if self.is_clear(moved, 0.9) else safe[index])[::2]
+        return safe
+
+    def fenced(self, path: Float[Array, "poses 3"]) -> Float[Array, "poses 3"]:
+        """The last resort: steps that would come near a surface are dropped."""
+        safe = path.copy()
+        for index, step in enumerate(np.diff(path, axis=0) * [1, 0, 1]):
+            passed = safe[index] + np.linspace(0.25, 1, 4)[:, None] * step
+            clear = self.is_clear(passed, _LAST_RESORT_SHARE).all()
+            safe[index + 1, ::2] = (passed[-1] if clear else safe[index])[::2]
+        return safe

@@ -1,0 +1,42 @@
+"""What the DiT paints, kept on the shell so that every look at a spot shows the same."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.scene.camera import panorama_uv
+from egotwin_demo.scene.scene import Scene
+
+_ROWS, _COLUMNS = 64, 128
+
+
+@dataclass
+class Paint:
+    """Changes of colour, by direction from where the photo was taken: weighted sums, then weights."""
+
+    sums: Float[Array, "64 128 4"] = field(default_factory=lambda: np.zeros((_ROWS, _COLUMNS, 4)))
+
+    def add(
+        self,
+        scene: Scene,
+        T_world_camera: Float[Array, "4 4"],
+        change: Float[Array, "size size 3"],
+        unknown: Float[Array, "size size"],
+    ) -> None:
+        rays = scene.surface.lens.central_square.rays(*unknown.shape) @ T_world_camera[:3, :3].T
+        uv = panorama_uv(scene.room.hit(T_world_camera[:3, 3], rays) - scene.surface.eye)
+        column, row = (uv.reshape(-1, 2) * [_COLUMNS, _ROWS]).astype(int).T
+        cells = np.minimum(row, _ROWS - 1) * _COLUMNS + column % _COLUMNS
+        weighted = np.dstack([change * unknown[..., None], unknown]).reshape(-1, 4)
+        for channel in range(4):
+            self.sums[..., channel] += np.bincount(cells, weighted[:, channel], _ROWS * _COLUMNS).reshape(_ROWS, -1)
+
+    @property
+    def panorama(self) -> Float[Array, "64 128 3"]:
+        """The mean change, fading out where little was looked at."""
+        wrapped = np.pad(self.sums, ((0, 0), (8, 8), (0, 0)), mode="wrap")
+        smooth = cv2.GaussianBlur(wrapped, (0, 0), 1.5)[:, 8:-8]
+        return (smooth[..., :3] / (smooth[..., 3:] + 8)).astype(np.float32)

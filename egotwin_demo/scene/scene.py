@@ -1,0 +1,31 @@
+"""A place built from one photo: the surfaces that it saw, inside a shell for all that it did not."""
+
+from dataclasses import dataclass
+
+from jaxtyping import Float, UInt8
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.room import Room, fit_room
+from egotwin_demo.scene.shell import Shell, build_shell
+from egotwin_demo.scene.surface import Surface, metric_surface
+
+
+@dataclass(frozen=True)
+class Scene:
+    photo: UInt8[Array, "height width 3"]
+    surface: Surface
+    room: Room
+    shell: Shell
+
+
+def build_scene(
+    photo: UInt8[Array, "height width 3"],
+    geometry: Geometry,
+    T_world_photo: Float[Array, "4 4"],
+    wall_texels: int = 384,
+) -> Scene:
+    """The camera's height in `T_world_photo` sets the scale."""
+    surface = metric_surface(geometry, T_world_photo)
+    room = fit_room(surface)
+    return Scene(photo, surface, room, build_shell(photo, surface, room, wall_texels))

@@ -1,0 +1,110 @@
+"""One shard of synchronised clips: a window performed in a place, with its draft and true depth."""
+
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Float, UInt8
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.features import from_features
+from egotwin_demo.body.mesh import OUTFIT
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.model.config import DitConfig
+from egotwin_demo.render.draft import photo_light, render_draft
+from egotwin_demo.render.wearer import Wearer
+from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
+from egotwin_demo.scene.depth_net import FARTHEST_M
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.scene import Scene, build_scene
+from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD
+from egotwin_demo.training.shards import Shard, read_shard, shard_path
+from egotwin_demo.training.world_data.layouts import generate_place, load_props
+from egotwin_demo.training.world_data.props import Props
+from egotwin_demo.training.world_data.render_place import render_place
+
+CLIPS_PER_SHARD = 25
+_PHOTO_PIXELS = 256
+
+
+class Performance(NamedTuple):
+    """Cameras are in the motion's world, one for each frame of `video`."""
+
+    photo: UInt8[Array, "height width 3"]
+    geometry: Geometry
+    video: UInt8[Array, "frames size size 3"]
+    depth_m: Float[Array, "frames size size"]
+    Ts_world_camera: Float[Array, "frames 4 4"]
+
+
+def perform(props: Props, motion: Motion, size: int, rng: Random) -> Performance:
+    """`motion` has one pose for each frame."""
+    pitch = np.radians(rng.choice((rng.gauss(0, 3), rng.gauss(12, 10))))
+    mount = head_mount(facing_forward(np.array([0, np.cos(pitch), np.sin(pitch)])))
+    Ts_world_camera = motion.Ts_world_head @ mount
+    T_place_world = rot.rigid(rot.about("y", rng.gauss(0, rng.choice((0.05, 0.3, 0.8)))), np.zeros(3))
+    placed, Ts_place_camera = motion.transformed(T_place_world), T_place_world @ Ts_world_camera
+    # The photo needs something to look at, a few steps away.
+    ahead = np.outer(np.linspace(0, rng.uniform(0.3, 2), 5), T_place_world[::2, 2])
+    place = generate_place(props, np.concatenate([placed.pelvis[:, ::2], ahead]), rng)
+
+    wide = Lens.from_fov(rng.uniform(55, 100))
+    cut_rows, cut_columns = rng.choices(((1 / 8, 0), (1 / 6, 0), (7 / 32, 0), (0, 1 / 8)), (3, 3, 2, 2))[0]
+    top, side = round(cut_rows * _PHOTO_PIXELS), round(cut_columns * _PHOTO_PIXELS)
+    framed = np.s_[top : _PHOTO_PIXELS - top, side : _PHOTO_PIXELS - side]
+    lens = Lens(wide.tan_x * (1 - 2 * side / _PHOTO_PIXELS), wide.tan_y * (1 - 2 * top / _PHOTO_PIXELS))
+    lighting = rng.getstate()  # both renders draw the same lights
+    [photo], [depth] = render_place(place, Ts_place_camera[:1], [wide], _PHOTO_PIXELS)
+    photo, depth = np.ascontiguousarray(photo[framed]), np.minimum(depth[framed], FARTHEST_M)
+    rng.setstate(lighting)
+    wearer = partial(Wearer, motion=placed, outfit=OUTFIT, light=photo_light(photo))
+    frames, depths = render_place(place, Ts_place_camera, [lens.central_square] * len(motion), 2 * size, wearer)
+
+    up, height = Ts_world_camera[0, 1, :3], Ts_world_camera[0, 1, 3]
+    on_floor = lens.rays(*depth.shape[::-1]) @ up * depth < 0.04 - height
+    video = np.array([cv2.resize(frame, (size, size), interpolation=cv2.INTER_AREA) for frame in frames])
+    geometry = Geometry(depth / height, on_floor.astype(np.float32), up, lens)
+    return Performance(photo, geometry, video, depths[:, ::2, ::2], Ts_world_camera)
+
+
+def _imperfect_scene(performance: Performance, noise: np.random.Generator) -> Scene:
+    """As if the depth network had estimated it."""
+    true = performance.geometry
+    warp = cv2.resize(noise.normal(0, 0.05, (4, 5)), true.depth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    depth = np.exp(cv2.GaussianBlur(np.log(true.depth), (0, 0), 1.5) + warp + noise.normal(0, 0.05))
+    geometry = Geometry(depth, cv2.GaussianBlur(true.floor, (0, 0), 1.5), true.up_in_camera, true.lens)
+    return build_scene(performance.photo, geometry, performance.Ts_world_camera[0], wall_texels=96)
+
+
+def _drifted(Ts_world_camera: Float[Array, "frames 4 4"], noise: np.random.Generator) -> Array:
+    """A draft from the true head would hand the motion branch its answer."""
+    wander = ndimage.gaussian_filter1d(noise.normal(size=(len(Ts_world_camera), 6)), 4, axis=0)
+    wander = (wander - wander[0]) * noise.uniform(0, 1)
+    return Ts_world_camera @ rot.rigid(rot.from_rotvec(0.05 * wander[:, :3]), 0.08 * wander[:, 3:])
+
+
+def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: int) -> Shard:
+    """Each clip performs the one of three windows that looks about most, as those teach most."""
+    rng, size = Random(f"clips {held_out} {seed} {number}"), DitConfig().video_pixels
+    noise = np.random.default_rng(rng.getrandbits(64))
+    shard = number % len(list(windows.glob("*.safetensors")))
+    source, captions = read_shard(shard_path(windows, shard))
+    clips: dict[str, list[Array]] = {"video": [], "draft": [], "depth_m": [], "window": []}
+    for _ in range(CLIPS_PER_SHARD):
+        options = rng.sample(range(WINDOWS_PER_SHARD), rng.choice((1, 3)))
+        row = max(options, key=lambda r: source["features"][r, :, :6].astype(float).std(0).sum())
+        motion = from_features(source["features"][row].astype(float))[0][::2]
+        performance = perform(load_props(scenes, held_out), motion, size, rng)
+        cameras = _drifted(performance.Ts_world_camera, noise)
+        clips["draft"].append(render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size))
+        clips["video"].append(performance.video)
+        clips["depth_m"].append(performance.depth_m[:, ::2, ::2].astype(np.float16))
+        clips["window"].append(np.array(shard * WINDOWS_PER_SHARD + row))
+    spoken = [captions[int(window) % WINDOWS_PER_SHARD] for window in clips["window"]]
+    return {name: np.array(values) for name, values in clips.items()}, spoken
