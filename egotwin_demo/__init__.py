@@ -1,0 +1,8 @@
+"""EgoTwin: a first-person photo and an action in words become a video and the wearer's motion."""
+
+from egotwin_demo.errors import Refusal
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.take import Take
+
+__all__ = ["Refusal", "Request", "Take", "generate"]

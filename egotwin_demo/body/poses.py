@@ -1,7 +1,5 @@
 """The preset start poses."""
 
-from typing import Literal
-
 import numpy as np
 
 from egotwin_demo.body import rotations as rot
@@ -9,8 +7,6 @@ from egotwin_demo.body.contacts import floor_gaps
 from egotwin_demo.body.features import start_frame
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import JOINT
-
-PoseName = Literal["stand", "sit", "crouch"]
 
 # Degrees about X, Y and Z (applied Z first) for the trunk and the left side.
 _ANGLES: dict[str, dict[str, tuple[float, float, float]]] = {

@@ -1,5 +1,7 @@
 """Fixed encodings of time and place, laid out as CogVideoX's are."""
 
+import math
+
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -10,7 +12,8 @@ Rotary = tuple[Float[Tensor, "tokens pairs"], Float[Tensor, "tokens pairs"]]
 
 
 def _angles(positions: Float[Tensor, " n"], width: int) -> Float[Tensor, "n half"]:
-    return positions[:, None] * 10000 ** -(torch.arange(0, width, 2, device=positions.device) / width)
+    octaves = torch.arange(0, width, 2, device=positions.device) / width
+    return positions[:, None] * (-math.log(10000) * octaves).exp()
 
 
 def sinusoid(positions: Float[Tensor, " n"], width: int) -> Float[Tensor, "n width"]:

@@ -66,7 +66,7 @@ def fit_room(surface: Surface) -> Room:
 
     def wall(axis: int, sign: int) -> float:
         reach = sign * (points[:, axis] - eye[axis])
-        facing = (sign * normals[:, axis] < -0.8) & (points[:, 1] > 1.0) & near & (reach > 0.3)
+        facing = (sign * normals[:, axis] < -0.8) & (points[:, 1] > 1.0) & near & (reach > 0.2)
         walkable = np.percentile(np.where(points[:, 1] < 0.1, reach, 0), 99.7)
         if facing.mean() > 0.03:
             distance = max(np.percentile(reach[facing], 80), walkable)
@@ -74,6 +74,6 @@ def fit_room(surface: Surface) -> Room:
             distance = max(np.percentile(reach, 99) + 0.1, 2.7 - eye[1])
         else:
             distance = max(np.percentile(reach, 98) + 0.8, _UNSEEN_WALL_M, 0.45 * spacious)
-        return float(eye[axis] + sign * np.clip(distance, 0.9, _FARTHEST_WALL_M))
+        return float(eye[axis] + sign * np.clip(distance, 0.4 if axis == 1 else 0.9, _FARTHEST_WALL_M))
 
     return Room(yaw, np.array([wall(0, -1), 0, wall(2, -1)]), np.array([wall(axis, 1) for axis in range(3)]))

@@ -10,6 +10,8 @@ from egotwin_demo.scene.room import Room, fit_room
 from egotwin_demo.scene.shell import Shell, build_shell
 from egotwin_demo.scene.surface import Surface, metric_surface
 
+_LOWEST_CEILING_M = 2.35
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -28,4 +30,9 @@ def build_scene(
     """The camera's height in `T_world_photo` sets the scale."""
     surface = metric_surface(geometry, T_world_photo)
     room = fit_room(surface)
+    if room.high[1] < _LOWEST_CEILING_M:
+        # A photo taken standing but started from a crouch would shrink the room below head height.
+        room_to_grow = (_LOWEST_CEILING_M - surface.eye[1]) / (room.high[1] - surface.eye[1])
+        surface = surface.pushed_back(room_to_grow)
+        room = fit_room(surface)
     return Scene(photo, surface, room, build_shell(photo, surface, room, wall_texels))

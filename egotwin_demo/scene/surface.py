@@ -1,6 +1,6 @@
 """The surfaces that the photo saw, as a grid of points in the world."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -43,6 +43,12 @@ class Surface:
         """Where one surface ends in front of another."""
         nearest, farthest = _extremes(self.depth_m)
         return (farthest > nearest * _EDGE_RATIO**2) & ~self.on_floor
+
+    def pushed_back(self, factor: float) -> "Surface":
+        """Everything farther along its ray, except that nothing goes under the floor."""
+        descent = np.maximum(self.eye[1] - self.points[..., 1], 1e-6)
+        factors = np.minimum(factor, self.eye[1] / descent)
+        return replace(self, depth_m=self.depth_m * factors, on_floor=self.on_floor | (factors < factor))
 
     def seen_from_photo(
         self, points: Float[Array, "*batch 3"]

@@ -1,0 +1,26 @@
+"""H.264 video that browsers play."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+from jaxtyping import UInt8
+
+from egotwin_demo.arrays import Array
+
+_OPTIONS = "-crf 18 -preset veryfast -movflags +faststart -colorspace smpte170m -threads 2"
+
+
+@contextmanager
+def mp4_writer(
+    path: Path, width: int, height: int, fps: int
+) -> Iterator[Callable[[UInt8[Array, "height width 3"]], None]]:
+    """Frames are encoded in another process while the caller makes the next."""
+    encoder = imageio_ffmpeg.write_frames(
+        str(path.absolute()), (width, height), fps=fps, codec="libx264", quality=None, output_params=_OPTIONS.split()
+    )
+    with closing(encoder):
+        encoder.send(None)
+        yield lambda frame: encoder.send(np.ascontiguousarray(frame))

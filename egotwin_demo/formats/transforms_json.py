@@ -1,0 +1,27 @@
+"""`transforms.json`, nerfstudio's camera file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.scene.camera import Lens
+
+
+def write_transforms(Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens, size: int, fps: int, path: Path) -> None:
+    frames = [
+        {"file_path": f"frames/{index:05}.png", "time": index / fps, "transform_matrix": T.tolist()}
+        for index, T in enumerate(Ts_world_camera)
+    ]
+    centre = size / 2
+    intrinsics = {"fl_x": centre / lens.tan_x, "fl_y": centre / lens.tan_y, "cx": centre, "cy": centre}
+    content = {"camera_model": "OPENCV", **intrinsics, "w": size, "h": size, "frames": frames}
+    path.write_text(json.dumps(content, indent=1), "utf-8")
+
+
+def read_transforms(path: Path) -> tuple[Float[Array, "frames 4 4"], Lens]:
+    content = json.loads(path.read_bytes())
+    lens = Lens(content["w"] / 2 / content["fl_x"], content["h"] / 2 / content["fl_y"])
+    return np.array([frame["transform_matrix"] for frame in content["frames"]]), lens

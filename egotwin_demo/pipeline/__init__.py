@@ -1,0 +1,1 @@
+"""A request goes in and a take comes out."""

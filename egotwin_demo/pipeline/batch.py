@@ -1,0 +1,46 @@
+"""A file of jobs, one JSON object of `Request` options on each line."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from egotwin_demo.errors import Refusal
+from egotwin_demo.pipeline.generate import fingerprint, generate
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.take import RECORD, Take
+
+
+def run_batch(jobs: Path) -> Iterator[tuple[int, Take | Refusal]]:
+    """Each line's number with its take, or why it has none. A rerun keeps the takes that exist."""
+    try:
+        lines = jobs.read_text("utf-8-sig").split("\n")
+    except OSError as error:
+        raise Refusal(f"{jobs} could not be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise Refusal(f"{jobs} is not UTF-8 text; save it as UTF-8.") from error
+    if not any(line.strip() for line in lines):
+        raise Refusal(f"{jobs} holds no jobs.")
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            try:
+                yield number, _take_for(_request_in(line))
+            except Refusal as refusal:
+                yield number, refusal
+
+
+def _request_in(line: str) -> Request:
+    try:
+        options = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"This is not valid JSON ({getattr(error, 'msg', 'too large')}).") from error
+    if not isinstance(options, dict):
+        raise Refusal('A job is one JSON object, such as {"prompt": "wave", ...}.')
+    return Request(**options)
+
+
+def _take_for(request: Request) -> Take:
+    if (request.out / RECORD).exists():
+        earlier = Take.open(request.out)
+        if earlier.record.get("fingerprint") == fingerprint(request):
+            return earlier
+    return generate(request)

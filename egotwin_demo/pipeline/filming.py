@@ -1,0 +1,63 @@
+"""Renders a finished motion in its setting and writes the videos, cameras and sources."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.formats.mp4 import mp4_writer
+from egotwin_demo.formats.transforms_json import write_transforms
+from egotwin_demo.model.config import VIDEO_FPS, WINDOW_FRAMES
+from egotwin_demo.pipeline.setting import Setting
+from egotwin_demo.render.body_view import render_body_view
+from egotwin_demo.render.draft import render_draft
+from egotwin_demo.scene.paint import Paint
+
+FRAME_PIXELS = 480
+SOURCE_PHOTO = "source/photo.png"
+
+
+def ego_frames(setting: Setting, paint: Paint, filmed: Motion, size: int) -> Iterator[UInt8[Array, "size size 3"]]:
+    """One frame for each pose, a window at a time so that memory does not grow with length."""
+    yield setting.photo.central_square(size)
+    for first in range(1, len(filmed), WINDOW_FRAMES):
+        part = filmed[first : first + WINDOW_FRAMES]
+        yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)[..., :3]
+
+
+def film(setting: Setting, paint: Paint, motion: Motion, folder: Path, on_frame: Callable[[float], None]) -> None:
+    filmed, size = motion[:: MOTION_FPS // VIDEO_FPS], FRAME_PIXELS
+    cameras, lens = setting.cameras(filmed), setting.geometry.lens.central_square
+    write_transforms(cameras, lens, size, VIDEO_FPS, folder / "transforms.json")
+    views = zip(ego_frames(setting, paint, filmed, size), render_body_view(filmed, cameras, lens, size), strict=True)
+    with (
+        mp4_writer(folder / "ego.mp4", size, size, VIDEO_FPS) as write_ego,
+        mp4_writer(folder / "body.mp4", size, size, VIDEO_FPS) as write_body,
+        mp4_writer(folder / "side_by_side.mp4", 2 * size, size, VIDEO_FPS) as write_both,
+    ):
+        for index, (ego, body) in enumerate(views):
+            write_ego(ego)
+            write_body(body)
+            write_both(np.hstack([ego, body]))
+            on_frame(index / len(filmed))
+
+
+def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
+    """All that is needed to build the setting again, with what was painted."""
+    (folder / SOURCE_PHOTO).parent.mkdir()
+    Image.fromarray(setting.photo.pixels).save(folder / SOURCE_PHOTO, compress_level=1)
+    geometry = setting.geometry
+    np.savez(
+        folder / "source/scene.npz",
+        depth=geometry.depth,
+        floor=geometry.floor,
+        up_in_camera=geometry.up_in_camera,
+        lens_tangents=[geometry.lens.tan_x, geometry.lens.tan_y],
+        T_head_camera=setting.T_head_camera,
+        depth_m=setting.scene.surface.depth_m,
+        paint=paint.sums,
+    )

@@ -1,0 +1,93 @@
+"""What a user asks for. The command line, job files and the page all build one of these."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from egotwin_demo.errors import Refusal
+
+MAX_PROMPT_CHARACTERS = 1000
+POSES = ("stand", "sit", "crouch")
+# The lowest and highest value of each number.
+LIMITS: dict[str, tuple[float, float]] = {
+    "seconds": (1, 60),
+    "seed": (0, 2**32 - 1),
+    "steps": (4, 200),
+    "text_scale": (0, 10),
+    "video_scale": (0, 10),
+    "motion_scale": (0, 10),
+    "fov": (20, 130),
+}
+
+
+def _about(description: str) -> Any:
+    return Field(description=description)
+
+
+class Request(BaseModel):
+    """Raises `Refusal` when a value cannot be used."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    prompt: Annotated[str, _about("the action, in words")]
+    out: Annotated[Path, _about("the folder to make; it must be new or empty")]
+    image: Annotated[Path | None, _about("a first-person photo")] = None
+    mode: Annotated[Literal["t2vm"], _about("t2vm: text to video and motion")] = "t2vm"
+    pose: Annotated[str, _about("the start pose: stand, sit or crouch")] = "stand"
+    seconds: Annotated[float, _about("the take's length")] = 5.0
+    seed: Annotated[int | None, _about("the same seed gives the same take; random if left out")] = None
+    steps: Annotated[int, _about("denoising steps")] = 20
+    text_scale: Annotated[float, _about("how closely the take follows the words")] = 2.5
+    video_scale: Annotated[float, _about("how strongly the video steers the motion")] = 1.0
+    motion_scale: Annotated[float, _about("how strongly the motion steers the video")] = 1.0
+    fov: Annotated[float | None, _about("the photo's horizontal angle in degrees; else EXIF, else estimated")] = None
+    motion_only: Annotated[bool, _about("make the motion alone, with no video")] = False
+    model: Annotated[str, _about("compact, or a folder that `egotwin train` wrote")] = "compact"
+
+    def __init__(self, /, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise Refusal(_sentence(error.errors()[0])) from None
+
+    @field_validator(*LIMITS)
+    @classmethod
+    def _within_limits(cls, value: float | None, info: Any) -> float | None:
+        low, high = LIMITS[info.field_name]
+        if value is not None and not low <= value <= high:
+            raise Refusal(f"The value of {info.field_name} must be from {low} to {high}, not {value}.")
+        return value
+
+    @field_validator("prompt")
+    @classmethod
+    def _says_something(cls, prompt: str) -> str:
+        if len(prompt) > MAX_PROMPT_CHARACTERS:
+            raise Refusal(f"The action is longer than the limit of {MAX_PROMPT_CHARACTERS} characters.")
+        if not any(character.isalpha() for character in prompt):
+            raise Refusal('The action is empty; say what to do, such as "walk forward".')
+        return " ".join(prompt.encode(errors="replace").decode().split())
+
+    @field_validator("pose")
+    @classmethod
+    def _is_preset(cls, pose: str) -> str:
+        if pose.lower() not in POSES:
+            raise Refusal(f"The pose must be stand, sit or crouch, not {pose!r}.")
+        return pose.lower()
+
+    @model_validator(mode="after")
+    def _has_photo(self) -> "Request":
+        if self.image is None and not self.motion_only:
+            raise Refusal("A photo is needed, unless only the motion is wanted.")
+        return self
+
+
+def _sentence(problem: Any) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    if problem["type"] == "missing":
+        return f"The option {name} is required."
+    if problem["type"] == "extra_forbidden":
+        return f"There is no option called {name!r}."
+    return f"The value of {name} cannot be {problem['input']!r:.60}: {problem['msg'].lower()}."

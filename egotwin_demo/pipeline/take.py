@@ -1,0 +1,76 @@
+"""A take: a folder that appears whole or not at all."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.motion_npz import read_motion_npz
+
+FORMAT_VERSION = 1
+RECORD = "take.json"
+
+
+@dataclass(frozen=True)
+class Take:
+    folder: Path
+    record: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "Take":
+        try:
+            record = json.loads((Path(folder) / RECORD).read_bytes())
+            version = record["format_version"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise Refusal(f"{folder} is not a take: it has no readable {RECORD}.") from error
+        if version != FORMAT_VERSION:
+            raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")
+        return cls(Path(folder), record)
+
+    @property
+    def seed(self) -> int:
+        return self.record["seed"]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.record["notes"]
+
+    @property
+    def motion(self) -> Motion:
+        return read_motion_npz(self.folder / "motion.npz")
+
+    @property
+    def files(self) -> list[Path]:
+        return sorted(path for path in self.folder.iterdir() if path.is_file())
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """A hidden folder to write in, which becomes `out` when the block ends without an error."""
+    staging = None
+    try:
+        exists = out.exists()
+        if exists and (not out.is_dir() or any(out.iterdir())):
+            raise Refusal(f"{out} already exists and is not an empty folder; choose a new one.")
+        home = out if exists else next(folder for folder in out.absolute().parents if folder.exists())
+        staging = home / f".egotwin-{uuid.uuid4().hex}"
+        staging.mkdir()
+        yield staging
+        if exists:  # it may be someone's working directory, or a mount
+            for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD):
+                path.rename(out / path.name)
+        else:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            staging.rename(out)
+    except OSError as error:
+        reason = error.strerror or "the video encoder stopped"
+        raise Refusal(f"The take could not be written to {out}: {reason}.") from error
+    finally:
+        if staging is not None:
+            shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,55 @@
+"""Three-scale classifier-free guidance.
+
+For one modality, with the other at noise level s, and T for pure noise:
+
+    f(∅, T) + w_text·[f(c, T) - f(∅, T)] + w_other·[f(c, s) - f(c, T)]
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from egotwin_demo.model.blocks import Tokens
+from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
+
+
+@dataclass(frozen=True)
+class Scales:
+    """`video` is how strongly the video steers the motion, and `motion` the reverse."""
+
+    text: float
+    video: float
+    motion: float
+
+
+def _stacked(*inputs: Noisy) -> Noisy:
+    return Noisy(*(torch.cat(parts) for parts in zip(*inputs, strict=True)))
+
+
+def _combined(plain: Tensor, worded: Tensor, informed: Tensor, w_text: float, w_other: float) -> Tensor:
+    return plain + w_text * (worded - plain) + w_other * (informed - worded)
+
+
+def guided_v(
+    dit: Dit, text: Tokens, motion: Noisy, motion_noise: Tensor, video: Noisy | None, scales: Scales
+) -> tuple[Tensor, Tensor | None]:
+    """Guided v for the motion, and for the video if there is one."""
+    no_text = torch.zeros_like(text)
+    plain, worded = dit(torch.cat([no_text, text]), None, _stacked(motion, motion))[1].chunk(2)
+    if video is None:
+        return _combined(plain, worded, worded, scales.text, 0), None
+
+    unknown_motion = Noisy(motion_noise, torch.full_like(motion.t, PURE_NOISE), motion.condition)
+    undrafted = video._replace(condition=first_frame_only(video.condition))
+    v_video, v_motion = dit(
+        torch.cat([no_text, text, text]),
+        _stacked(undrafted, undrafted, video),
+        _stacked(unknown_motion, unknown_motion, motion),
+    )
+    informed = worded if int(video.t) == PURE_NOISE else v_motion[2:]
+    plain_video, worded_video, informed_video = v_video.chunk(3)
+    return (
+        _combined(plain, worded, informed, scales.text, scales.video),
+        _combined(plain_video, worded_video, informed_video, scales.text, scales.motion),
+    )
