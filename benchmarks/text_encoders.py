@@ -61,4 +61,6 @@ def accuracy(name: str) -> tuple[float, float, float]:
 
 if __name__ == "__main__":
     for candidate in CANDIDATES:
-        print("{}: English {:.0%}, Spanish {:.0%}, {:.1f} ms a caption".format(candidate, *accuracy(candidate)))
+        print(
+            "{}: English {:.0%}, Spanish {:.0%}, {:.1f} ms a caption".format(candidate, *accuracy(candidate))
+        )

@@ -18,9 +18,7 @@ _HINGES = {
 }
 
 
-def reach(
-    motion: Motion, limbs: Sequence[Sequence[int]], targets: Float[Array, "frames limbs 3"]
-) -> Motion:
+def reach(motion: Motion, limbs: Sequence[Sequence[int]], targets: Float[Array, "frames limbs 3"]) -> Motion:
     """Moves each limb's end to its target, or towards it, and keeps that end's orientation."""
     tops, middles, ends = (list(joints) for joints in zip(*limbs, strict=True))
     world, positions = motion.Rs_world_joint.copy(), motion.positions

@@ -1,6 +1,7 @@
 """Moves a performance from another T-pose rig (Y up, facing +Z) to our skeleton."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
@@ -11,12 +12,23 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.motion import MOTION_FPS, Motion, chain, place_joints
 from egotwin_demo.body.skeleton import ANKLES, ARMS, JOINT, JOINT_NAMES, LEGS, OFFSETS, PARENTS
-from egotwin_demo.formats.bvh import Bvh
 
 _BETWEEN = {"L5": ("Pelvis", "L3"), "T12": ("L3", "T8")}
 
 
-def retarget(source: Bvh, source_names: Mapping[str, str], first_frame: int = 0) -> Motion:
+@dataclass(frozen=True)
+class RigMotion:
+    """A performance on someone else's skeleton, in its own units."""
+
+    names: list[str]
+    parents: list[int]
+    offsets: Float[Array, "joints 3"]
+    root: Float[Array, "frames 3"]
+    Rs_parent_joint: Float[Array, "frames joints 3 3"]
+    fps: float
+
+
+def retarget(source: RigMotion, source_names: Mapping[str, str], first_frame: int = 0) -> Motion:
     """`source_names` maps our joints to the rig's. Joints left out follow their neighbours."""
     index = {JOINT[ours]: source.names.index(theirs) for ours, theirs in source_names.items()}
     local = rot.from_6d(_resample(rot.to_6d(source.Rs_parent_joint[first_frame:]), source.fps))

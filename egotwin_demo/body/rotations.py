@@ -44,9 +44,7 @@ def heading(R: Float[Array, "*batch 3 3"]) -> Float[Array, "*batch"]:
     return np.arctan2(R[..., 0, 2] - R[..., 2, 0], R[..., 0, 0] + R[..., 2, 2])
 
 
-def between(
-    start: Float[Array, "*#batch 3"], end: Float[Array, "*#batch 3"]
-) -> Float[Array, "*batch 3 3"]:
+def between(start: Float[Array, "*#batch 3"], end: Float[Array, "*#batch 3"]) -> Float[Array, "*batch 3 3"]:
     """The smallest rotation that turns one direction into another."""
     axis = np.cross(start, end)
     angle = np.arctan2(np.linalg.norm(axis, axis=-1), (start * end).sum(-1))
@@ -61,9 +59,7 @@ def slerp(
     return start @ from_rotvec(to_rotvec(start.mT @ end) * np.asarray(fraction)[..., None])
 
 
-def rigid(
-    R: Float[Array, "*batch 3 3"], translation: Float[Array, "*batch 3"]
-) -> Float[Array, "*batch 4 4"]:
+def rigid(R: Float[Array, "*batch 3 3"], translation: Float[Array, "*batch 3"]) -> Float[Array, "*batch 4 4"]:
     T = np.zeros((*R.shape[:-2], 4, 4))
     T[..., :3, :3], T[..., :3, 3], T[..., 3, 3] = R, translation, 1
     return T

@@ -1,33 +1,20 @@
 """Reads Biovision Hierarchy text, in the file's own units and axes."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from egotwin_demo.arrays import Array
+from egotwin_demo.body.retarget import RigMotion
 from egotwin_demo.errors import Refusal
 
 
-@dataclass(frozen=True)
-class Bvh:
-    names: list[str]
-    parents: list[int]
-    offsets: Float[Array, "joints 3"]
-    root: Float[Array, "frames 3"]
-    Rs_parent_joint: Float[Array, "frames joints 3 3"]
-    fps: float
-
-
-def parse_bvh(text: str) -> Bvh:
+def parse_bvh(text: str) -> RigMotion:
     try:
         return _parse(text)
     except (ValueError, IndexError, StopIteration, ZeroDivisionError) as error:
         raise Refusal(f"This is not a complete BVH file ({error}).") from error
 
 
-def _parse(text: str) -> Bvh:
+def _parse(text: str) -> RigMotion:
     hierarchy, samples = text.split("MOTION", 1)
     names: list[str] = []
     parents: list[int] = []
@@ -59,4 +46,4 @@ def _parse(text: str) -> Bvh:
         rotations.append(Rotation.from_euler(order, own_values[:, turning], True).as_matrix())
     root = columns[0][:, [channels[0].index(axis + "position") for axis in "XYZ"]]
     fps = 1 / float(frame_time)
-    return Bvh(names, parents, np.array(offsets), root, np.stack(rotations, axis=1), fps)
+    return RigMotion(names, parents, np.array(offsets), root, np.stack(rotations, axis=1), fps)

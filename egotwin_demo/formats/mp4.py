@@ -1,5 +1,6 @@
 """H.264 video that browsers play."""
 
+import errno
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -19,8 +20,19 @@ def mp4_writer(
 ) -> Iterator[Callable[[UInt8[Array, "height width 3"]], None]]:
     """Frames are encoded in another process while the caller makes the next."""
     encoder = imageio_ffmpeg.write_frames(
-        str(path.absolute()), (width, height), fps=fps, codec="libx264", quality=None, output_params=_OPTIONS.split()
+        str(path.absolute()),
+        (width, height),
+        fps=fps,
+        codec="libx264",
+        quality=None,
+        output_params=_OPTIONS.split(),
     )
     with closing(encoder):
         encoder.send(None)
         yield lambda frame: encoder.send(np.ascontiguousarray(frame))
+    # The encoder's exit status is not passed on, so a full disk would go unnoticed.
+    try:
+        with closing(imageio_ffmpeg.read_frames(str(path.absolute()))) as reader:
+            next(reader)
+    except (OSError, RuntimeError) as error:
+        raise OSError(errno.EIO, f"{path.name} came out incomplete, as it does on a full disk") from error

@@ -10,7 +10,9 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.scene.camera import Lens
 
 
-def write_transforms(Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens, size: int, fps: int, path: Path) -> None:
+def write_transforms(
+    Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens, size: int, fps: int, path: Path
+) -> None:
     frames = [
         {"file_path": f"frames/{index:05}.png", "time": index / fps, "transform_matrix": T.tolist()}
         for index, T in enumerate(Ts_world_camera)

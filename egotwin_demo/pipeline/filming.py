@@ -21,7 +21,9 @@ FRAME_PIXELS = 480
 SOURCE_PHOTO = "source/photo.png"
 
 
-def ego_frames(setting: Setting, paint: Paint, filmed: Motion, size: int) -> Iterator[UInt8[Array, "size size 3"]]:
+def ego_frames(
+    setting: Setting, paint: Paint, filmed: Motion, size: int
+) -> Iterator[UInt8[Array, "size size 3"]]:
     """One frame for each pose, a window at a time so that memory does not grow with length."""
     yield setting.photo.central_square(size)
     for first in range(1, len(filmed), WINDOW_FRAMES):
@@ -29,11 +31,15 @@ def ego_frames(setting: Setting, paint: Paint, filmed: Motion, size: int) -> Ite
         yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)[..., :3]
 
 
-def film(setting: Setting, paint: Paint, motion: Motion, folder: Path, on_frame: Callable[[float], None]) -> None:
+def film(
+    setting: Setting, paint: Paint, motion: Motion, folder: Path, on_frame: Callable[[float], None]
+) -> None:
     filmed, size = motion[:: MOTION_FPS // VIDEO_FPS], FRAME_PIXELS
     cameras, lens = setting.cameras(filmed), setting.geometry.lens.central_square
     write_transforms(cameras, lens, size, VIDEO_FPS, folder / "transforms.json")
-    views = zip(ego_frames(setting, paint, filmed, size), render_body_view(filmed, cameras, lens, size), strict=True)
+    views = zip(
+        ego_frames(setting, paint, filmed, size), render_body_view(filmed, cameras, lens, size), strict=True
+    )
     with (
         mp4_writer(folder / "ego.mp4", size, size, VIDEO_FPS) as write_ego,
         mp4_writer(folder / "body.mp4", size, size, VIDEO_FPS) as write_body,

@@ -47,14 +47,21 @@ def generate(request: Request, progress: Progress = lambda fraction, stage: None
         poses = round(request.seconds * VIDEO_FPS) * MOTION_FPS // VIDEO_FPS + 1
         steps, most = count(1), 1.75 * request.steps * len(plan_beats(request.prompt, poses))
         performer = Performer(
-            models, request, seed, start, setting, lambda: progress(0.15 + 0.5 * min(next(steps) / most, 1), "Performing")
+            models,
+            request,
+            seed,
+            start,
+            setting,
+            lambda: progress(0.15 + 0.5 * min(next(steps) / most, 1), "Performing"),
         )
         motion = performer.perform(poses)
         write_motion_npz(motion, folder / "motion.npz")
         if setting is not None:
             write_sources(setting, performer.paint, folder)
         if setting is not None and not request.motion_only:
-            film(setting, performer.paint, motion, folder, lambda done: progress(0.65 + 0.35 * done, "Filming"))
+            film(
+                setting, performer.paint, motion, folder, lambda done: progress(0.65 + 0.35 * done, "Filming")
+            )
 
         record = {
             "format_version": FORMAT_VERSION,

@@ -13,14 +13,12 @@ from egotwin_demo.body.features import FEATURE_COUNT, PARTS, from_features, star
 from egotwin_demo.body.motion import MOTION_FPS, WINDOW_POSES, Motion
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.body.skeleton import HEAD
-from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.dit import first_frame_only
 from egotwin_demo.model.known import Known, known_tokens
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.painting import paint_window
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.pipeline.timeline import CARRIED_POSES, Beat, plan_beats
-from egotwin_demo.render.draft import render_draft
 from egotwin_demo.sampling.guidance import Scales
 from egotwin_demo.sampling.paths import motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
@@ -80,7 +78,10 @@ class Performer:
         if setting is None or request.motion_only:
             sample = denoise_along(models.dit, sample, given, together, self.on_step)
         else:
-            sample = self._with_video(setting, sample, given, beat.poses)
+            filmed, frames = self._decoded(sample)[0][::2], beat.poses // 2 + 1
+            sample = paint_window(
+                models, setting, filmed, sample, given, together, self.paint, frames, self.on_step
+            )
 
         motion, contacts = self._decoded(sample)
         new = slice(len(self._carried()) - 1, beat.poses)
@@ -91,25 +92,6 @@ class Performer:
         self.motion = self.motion.followed_by(motion[1:])
         self.contacts = np.concatenate([self.contacts, contacts[new][1:]])
 
-    def _with_video(self, setting: Setting, sample: Sample, given: Conditions, poses: int) -> Sample:
-        """Denoises both modalities to the end, and keeps what the video adds to its draft."""
-        models, vae, config = self.models, self.models.video_vae, self.models.config.dit
-        rough = self._decoded(sample)[0][::2]
-        cameras = setting.cameras(rough)
-        draft = render_draft(setting.scene, Paint(), rough, cameras, config.video_pixels)
-        with fast_precision(models.device):
-            encoded = vae.encode_draft(torch.from_numpy(draft.copy())[None].to(models.device))
-        condition = encoded if config.anchor else first_frame_only(encoded[:, :-1])
-        together = motion_leads(self.request.steps)[1]
-        sample = denoise_along(models.dit, sample, replace(given, draft=condition), together, self.on_step)
-        with fast_precision(models.device):
-            # Both pass through the decoder, so that its own errors cancel.
-            painted, plain = vae.decode(torch.cat([sample.video, encoded[:, :-1]])).cpu().numpy()
-        for frame in range(poses // 2 + 1):
-            change = (painted[frame].clip(0, 255) - plain[frame].clip(0, 255)) / 255
-            self.paint.add(setting.scene, cameras[frame], change, 1 - draft[frame, ..., 3] / 255)
-        return sample
-
     def _carried(self) -> Motion:
         return self.motion[-CARRIED_POSES:]
 
@@ -119,7 +101,9 @@ class Performer:
         mask = np.zeros((WINDOW_POSES, len(Known)), bool)
         if head_path is not None:
             T_world_start = start_frame(carried)
-            features[:poses, PARTS["head_position"]] = (head_path - T_world_start[:3, 3]) @ T_world_start[:3, :3]
+            features[:poses, PARTS["head_position"]] = (head_path - T_world_start[:3, 3]) @ T_world_start[
+                :3, :3
+            ]
             mask[:poses, Known.GROUND_PATH] = True
         features[: len(carried)] = to_features(carried, self.contacts[-len(carried) :])
         mask[: len(carried)] = mask[:poses, Known.ACTING] = True

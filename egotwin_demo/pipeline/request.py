@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.options import Options
 
 MAX_PROMPT_CHARACTERS = 1000
 POSES = ("stand", "sit", "crouch")
@@ -21,35 +22,25 @@ LIMITS: dict[str, tuple[float, float]] = {
 }
 
 
-def _about(description: str) -> Any:
-    return Field(description=description)
-
-
-class Request(BaseModel):
-    """Raises `Refusal` when a value cannot be used."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    prompt: Annotated[str, _about("the action, in words")]
-    out: Annotated[Path, _about("the folder to make; it must be new or empty")]
-    image: Annotated[Path | None, _about("a first-person photo")] = None
-    mode: Annotated[Literal["t2vm"], _about("t2vm: text to video and motion")] = "t2vm"
-    pose: Annotated[str, _about("the start pose: stand, sit or crouch")] = "stand"
-    seconds: Annotated[float, _about("the take's length")] = 5.0
-    seed: Annotated[int | None, _about("the same seed gives the same take; random if left out")] = None
-    steps: Annotated[int, _about("denoising steps")] = 20
-    text_scale: Annotated[float, _about("how closely the take follows the words")] = 2.5
-    video_scale: Annotated[float, _about("how strongly the video steers the motion")] = 1.0
-    motion_scale: Annotated[float, _about("how strongly the motion steers the video")] = 1.0
-    fov: Annotated[float | None, _about("the photo's horizontal angle in degrees; else EXIF, else estimated")] = None
-    motion_only: Annotated[bool, _about("make the motion alone, with no video")] = False
-    model: Annotated[str, _about("compact, or a folder that `egotwin train` wrote")] = "compact"
-
-    def __init__(self, /, **options: Any) -> None:
-        try:
-            super().__init__(**options)
-        except ValidationError as error:
-            raise Refusal(_sentence(error.errors()[0])) from None
+class Request(Options):
+    prompt: Annotated[str, Field(description="the action, in words")]
+    out: Annotated[Path, Field(description="the folder to make; it must be new or empty")]
+    image: Annotated[Path | None, Field(description="a first-person photo")] = None
+    mode: Annotated[Literal["t2vm"], Field(description="t2vm: text to video and motion")] = "t2vm"
+    pose: Annotated[str, Field(description="the start pose: stand, sit or crouch")] = "stand"
+    seconds: Annotated[float, Field(description="the take's length")] = 5.0
+    seed: Annotated[
+        int | None, Field(description="the same seed gives the same take; random if left out")
+    ] = None
+    steps: Annotated[int, Field(description="denoising steps")] = 20
+    text_scale: Annotated[float, Field(description="how closely the take follows the words")] = 2.5
+    video_scale: Annotated[float, Field(description="how strongly the video steers the motion")] = 1.0
+    motion_scale: Annotated[float, Field(description="how strongly the motion steers the video")] = 1.0
+    fov: Annotated[
+        float | None, Field(description="the photo's horizontal angle in degrees; else EXIF, else estimated")
+    ] = None
+    motion_only: Annotated[bool, Field(description="make the motion alone, with no video")] = False
+    model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
 
     @field_validator(*LIMITS)
     @classmethod
@@ -80,14 +71,3 @@ class Request(BaseModel):
         if self.image is None and not self.motion_only:
             raise Refusal("A photo is needed, unless only the motion is wanted.")
         return self
-
-
-def _sentence(problem: Any) -> str:
-    name = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    if problem["type"] == "missing":
-        return f"The option {name} is required."
-    if problem["type"] == "extra_forbidden":
-        return f"There is no option called {name!r}."
-    return f"The value of {name} cannot be {problem['input']!r:.60}: {problem['msg'].lower()}."

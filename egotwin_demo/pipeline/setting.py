@@ -1,7 +1,9 @@
 """Where a take happens: the scene, and the camera's place on the head."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
@@ -19,8 +21,12 @@ class Setting:
     photo: Photo
     geometry: Geometry
     scene: Scene
-    obstacles: Obstacles
     T_head_camera: Float[Array, "4 4"]
+
+    @cached_property
+    def obstacles(self) -> Obstacles:
+        T_world_head = self.scene.surface.T_world_photo @ np.linalg.inv(self.T_head_camera)
+        return Obstacles(self.scene, T_world_head[:3, 3])
 
     def cameras(self, motion: Motion) -> Float[Array, "poses 4 4"]:
         return motion.Ts_world_head @ self.T_head_camera
@@ -30,4 +36,4 @@ def build_setting(photo: Photo, geometry: Geometry, start: Motion) -> Setting:
     """The camera is mounted at the photo's pitch and roll, so frame 0 is the photo in any pose."""
     T_head_camera = head_mount(start.Rs_world_joint[0, HEAD].T @ facing_forward(geometry.up_in_camera))
     scene = build_scene(photo.pixels, geometry, start.Ts_world_head[0] @ T_head_camera)
-    return Setting(photo, geometry, scene, Obstacles(scene, start.positions[0, HEAD]), T_head_camera)
+    return Setting(photo, geometry, scene, T_head_camera)

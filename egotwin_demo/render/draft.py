@@ -70,11 +70,16 @@ def _photo(on: Canvas, scene: Scene) -> _Draw:
     tearing = np.pad(surface.at_edge, 1, mode="edge").reshape(-1, 1)
     # Far to near, so that what dissolves has its background under it already.
     faces = faces[np.argsort(-depth.ravel()[faces].max(1), kind="stable")]
-    triangles, picture = on.mesh(shader, faces, position=points, extra=tearing), on.texture(scene.photo, False)
+    triangles, picture = (
+        on.mesh(shader, faces, position=points, extra=tearing),
+        on.texture(scene.photo, False),
+    )
     photo_from_world = surface.lens.clip_matrix() @ np.linalg.inv(surface.T_world_photo)
 
     def draw(clip_from_world: Float[Array, "4 4"]) -> None:
-        set_uniforms(shader, clip_from_world=clip_from_world, photo_from_world=photo_from_world, margin=_MARGIN)
+        set_uniforms(
+            shader, clip_from_world=clip_from_world, photo_from_world=photo_from_world, margin=_MARGIN
+        )
         picture.use(0)
         triangles.render()
 
@@ -91,7 +96,15 @@ def _shell(on: Canvas, scene: Scene, paint: Paint) -> _Draw:
     plaster, boards = on.texture(_mirror_tiled(grain(0.02))), on.texture(_mirror_tiled(shell.floor_detail))
     walls = np.concatenate([shell.wall_path, shell.wall_path + top])
     layouts = [
-        ("WALLS", walls, _grid_faces(2, len(shell.wall_path)), np.tile(shell.wall_u, 2), shell.walls, plaster, 1.2),
+        (
+            "WALLS",
+            walls,
+            _grid_faces(2, len(shell.wall_path)),
+            np.tile(shell.wall_u, 2),
+            shell.walls,
+            plaster,
+            1.2,
+        ),
         ("LEVEL", room.corners + top, quad, np.zeros(4), shell.ceiling, plaster, 1.2),
         ("LEVEL", room.corners, quad, np.zeros(4), shell.floor, boards, shell.floor_detail_m),
     ]

@@ -81,9 +81,7 @@ class Canvas:
     def buffer(self, values: Array, dtype: str = "f4") -> moderngl.Buffer:
         return self.keep(self.gl.buffer(np.ascontiguousarray(values, dtype)))
 
-    def mesh(
-        self, shader: moderngl.Program, faces: Array, **attributes: Array
-    ) -> moderngl.VertexArray:
+    def mesh(self, shader: moderngl.Program, faces: Array, **attributes: Array) -> moderngl.VertexArray:
         content = [(self.buffer(v), f"{v.shape[-1]}f", name) for name, v in attributes.items()]
         return self.keep(self.gl.vertex_array(shader, content, self.buffer(faces, "i4")))
 
@@ -130,6 +128,12 @@ class Canvas:
         return pictures[:, ::-1], depths[:, ::-1]
 
 
+@cache
+def _parking() -> moderngl.Framebuffer:
+    """moderngl rebinds its last framebuffer at will, which is an error once that has been freed."""
+    return context().simple_framebuffer((1, 1))
+
+
 @contextmanager
 def canvas() -> Iterator[Canvas]:
     made_on = Canvas()
@@ -137,5 +141,6 @@ def canvas() -> Iterator[Canvas]:
     try:
         yield made_on
     finally:
+        _parking().use()
         for gl_object in reversed(made_on.made):
             gl_object.release()

@@ -22,7 +22,9 @@ class Obstacles:
     def __init__(self, scene: Scene, start: Float[Array, "3"]) -> None:
         self.room = scene.room
         points = scene.surface.points[~scene.surface.on_floor]
-        self.trees = [cKDTree(points[(points[:, 1] > low) & (points[:, 1] <= high), ::2]) for low, high, _ in _BANDS]
+        self.trees = [
+            cKDTree(points[(points[:, 1] > low) & (points[:, 1] <= high), ::2]) for low, high, _ in _BANDS
+        ]
         wanted = np.array([radius for *_, radius in _BANDS] + [_BANDS[-1][2]])
         # Whoever took the photo stood this close, so it cannot be too close.
         self.radii = np.minimum(wanted, 0.7 * self._distances(start))

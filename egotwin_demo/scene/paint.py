@@ -32,7 +32,9 @@ class Paint:
         cells = np.minimum(row, _ROWS - 1) * _COLUMNS + column % _COLUMNS
         weighted = np.dstack([change * unknown[..., None], unknown]).reshape(-1, 4)
         for channel in range(4):
-            self.sums[..., channel] += np.bincount(cells, weighted[:, channel], _ROWS * _COLUMNS).reshape(_ROWS, -1)
+            self.sums[..., channel] += np.bincount(cells, weighted[:, channel], _ROWS * _COLUMNS).reshape(
+                _ROWS, -1
+            )
 
     @property
     def panorama(self) -> Float[Array, "64 128 3"]:

@@ -70,7 +70,9 @@ def build_shell(photo: UInt8[Array, "height width 3"], surface: Surface, room: R
     patch = np.insert(steps + corner, 1, 0, axis=-1) @ room.R_world_room.T
     tile = detail_tile(*project(patch, surface.on_floor))
     tile_m = 1.5 if tile is None else len(tile) * 384 * _FLOOR_TEXEL_M / texels
-    return Shell(walls / 255, path, u, floor / 255, ceiling / 255, grain(0.1) if tile is None else tile, tile_m)
+    return Shell(
+        walls / 255, path, u, floor / 255, ceiling / 255, grain(0.1) if tile is None else tile, tile_m
+    )
 
 
 def _level(
@@ -109,10 +111,14 @@ def _walls(project: _Projector, room: Room, texels: int) -> tuple[Picture, Array
     own = np.linalg.norm(surface.points - surface.eye, axis=-1)
     belongs = ((own > 0.72 * behind) | (room.distance_to_walls(surface.points) < 0.3)) & ~surface.on_floor
     columns = int(np.clip(1.5 * texels * (last - first) / min(top_m, 6), texels / 2, 5 * texels))
-    colours, known = project(strip(first + (np.arange(columns) + 0.5) / columns * (last - first), texels), belongs)
+    colours, known = project(
+        strip(first + (np.arange(columns) + 0.5) / columns * (last - first), texels), belongs
+    )
     if not known.any():
         colours, known = np.broadcast_to(project.photo.mean((0, 1)), colours.shape), ~known
-    walls = fill_smoothly(colours, cv2.blur(cv2.erode(known.astype(np.float32), np.ones((3, 3))), (3, 3)) + 1e-6 * known)
+    walls = fill_smoothly(
+        colours, cv2.blur(cv2.erode(known.astype(np.float32), np.ones((3, 3))), (3, 3)) + 1e-6 * known
+    )
 
     # An odd number of mirror images fills the rest, so that the last one meets the photo again.
     unseen_m = metres[-1] - (last - first)

@@ -20,7 +20,9 @@ def depth_losses(backbone: Backbone, head: DepthHead, data: dict[str, Tensor], b
         rows = draw_rows(max(round(batch * share), 1), data["tan"])
         pictures = _roughened(_cut(data["photo"][rows].permute(0, 3, 1, 2), top, side, PATCH) / 255)
         depth = _cut(data["depth"][rows], top, side, OUTPUT_PER_PATCH).float()
-        for name, value in _losses(backbone, head, pictures, depth, data["up"][rows], data["tan"][rows]).items():
+        for name, value in _losses(
+            backbone, head, pictures, depth, data["up"][rows], data["tan"][rows]
+        ).items():
             total[name] = total.get(name, 0) + share * value
     return total
 

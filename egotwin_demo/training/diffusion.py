@@ -72,7 +72,9 @@ def _known_mask(data: MotionSet, rows: Rows) -> Bool[Tensor, "batch poses 5"]:
 
 def _timesteps(rows: Rows, noisy_share: float, clean_share: float) -> Int[Tensor, " batch"]:
     t = torch.randint_like(rows, PURE_NOISE + 1)
-    return t.masked_fill(_chance(noisy_share, rows), PURE_NOISE).masked_fill(_chance(clean_share, rows), CLEAN)
+    return t.masked_fill(_chance(noisy_share, rows), PURE_NOISE).masked_fill(
+        _chance(clean_share, rows), CLEAN
+    )
 
 
 def _noisy_motion(data: MotionSet, rows: Rows, t: Int[Tensor, " batch"]) -> tuple[Noisy, MotionLatents]:

@@ -138,9 +138,7 @@ def _store(
     write_tensors(tensors | {"progress": torch.tensor([step, seconds], dtype=torch.float64)}, path)
 
 
-def _restore(
-    network: nn.Module, optimizers: list[torch.optim.Optimizer], path: Path
-) -> tuple[int, float]:
+def _restore(network: nn.Module, optimizers: list[torch.optim.Optimizer], path: Path) -> tuple[int, float]:
     tensors = load_file(path)
     network.load_state_dict({name: tensors.pop(f"network/{name}") for name in network.state_dict()})
     step, seconds = tensors.pop("progress").tolist()

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from egotwin_demo.model.causal_vae import CausalVae
 from egotwin_demo.model.checkpoint import load_config, load_network, save_config, save_network
 from egotwin_demo.model.config import ModelConfig
-from egotwin_demo.model.device import has_fast_bf16, best_device
+from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.video_vae import VideoVae

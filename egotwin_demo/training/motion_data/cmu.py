@@ -28,9 +28,7 @@ from egotwin_demo.formats.bvh import parse_bvh
 _LIMBS = {"UpperArm": "Shldr", "ForeArm": "ForeArm", "Hand": "Hand"}
 _LIMBS |= {"UpperLeg": "Thigh", "LowerLeg": "Shin", "Foot": "Foot"}
 CMU_NAMES = {"Pelvis": "hip", "L3": "abdomen", "T8": "chest", "Neck": "neck", "Head": "head"} | {
-    side + ours: side[0].lower() + theirs
-    for side in ("Left", "Right")
-    for ours, theirs in _LIMBS.items()
+    side + ours: side[0].lower() + theirs for side in ("Left", "Right") for ours, theirs in _LIMBS.items()
 }
 _SECOND_PARTNERS = {19, 21, 23, 34, 61}
 _STEPS_PER_RADIAN, _STEPS_PER_METRE = 400, 1000
@@ -56,7 +54,7 @@ def import_clips(mocap: Path) -> list[Clip]:
         lines = (mocap / name).read_text("utf-8").splitlines()
         return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
 
-    themes = {subject: theme for subject, theme in (row.values() for row in table("subjects.tsv"))}
+    themes = {row["subject"]: row["theme"] for row in table("subjects.tsv")}
     rows = [row for row in table("index.tsv") if row["quality"] == "ok" and int(row["frames"]) > 20]
     clips = []
     for subject, group in groupby(tqdm(rows, "retargeting"), key=lambda row: row["subject"]):

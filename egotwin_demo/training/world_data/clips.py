@@ -64,7 +64,9 @@ def perform(props: Props, motion: Motion, size: int, rng: Random) -> Performance
     photo, depth = np.ascontiguousarray(photo[framed]), np.minimum(depth[framed], FARTHEST_M)
     rng.setstate(lighting)
     wearer = partial(Wearer, motion=placed, outfit=OUTFIT, light=photo_light(photo))
-    frames, depths = render_place(place, Ts_place_camera, [lens.central_square] * len(motion), 2 * size, wearer)
+    frames, depths = render_place(
+        place, Ts_place_camera, [lens.central_square] * len(motion), 2 * size, wearer
+    )
 
     up, height = Ts_world_camera[0, 1, :3], Ts_world_camera[0, 1, 3]
     on_floor = lens.rays(*depth.shape[::-1]) @ up * depth < 0.04 - height
@@ -102,7 +104,9 @@ def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: i
         motion = from_features(source["features"][row].astype(float))[0][::2]
         performance = perform(load_props(scenes, held_out), motion, size, rng)
         cameras = _drifted(performance.Ts_world_camera, noise)
-        clips["draft"].append(render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size))
+        clips["draft"].append(
+            render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size)
+        )
         clips["video"].append(performance.video)
         clips["depth_m"].append(performance.depth_m[:, ::2, ::2].astype(np.float16))
         clips["window"].append(np.array(shard * WINDOWS_PER_SHARD + row))

@@ -35,6 +35,8 @@ def generate_place(props: Props, walked: Float[Array, "points 2"], rng: Random) 
     low = walked.min(0) - [rng.uniform(*beside), rng.uniform(*beyond)]
     high = walked.max(0) + [rng.uniform(*beside), rng.uniform(*beyond)]
     indoors = kind not in ("street", "square")
-    place = Place(props, rng, np.insert(low, 1, 0), np.insert(high, 1, rng.uniform(*ceiling)), walked, indoors)
+    place = Place(
+        props, rng, np.insert(low, 1, 0), np.insert(high, 1, rng.uniform(*ceiling)), walked, indoors
+    )
     (furnish_room if indoors else furnish_outdoors)(place)
     return place

@@ -12,7 +12,9 @@ def furnish_outdoors(place: Place) -> None:
     sky = place.picture(Finish.PANORAMA, "outdoor")
     place.add("ball", (0, -200, 0), (400, 400, 400), sky, shadow=False)
     built_up = rng.random() < 0.7
-    ground = sky if rng.random() < (0.25 if built_up else 0.7) else place.material("ground ground floor", 0.05)
+    ground = (
+        sky if rng.random() < (0.25 if built_up else 0.7) else place.material("ground ground floor", 0.05)
+    )
     place.add("box", (0, -0.1, 0), (400, 0.1, 400), ground, shadow=False)
     if built_up:
         storeys = rng.choice((1.3, 1.3, 2, 3, 6))
@@ -48,7 +50,9 @@ def _terrace(place: Place, edge: float, outwards: int, storeys: float) -> None:
             place.add("box", (x, 0, z + length / 2), (8, height, length), _facade(place))
             roof = place.material("wall ground", 0.6)
             place.add("box", (x, height, z + length / 2), (8.5, 0.3, length), roof)
-            place.add("box", (x, height, z + length / 2), (6, rng.uniform(0.4, 2), length * rng.random()), roof)
+            place.add(
+                "box", (x, height, z + length / 2), (6, rng.uniform(0.4, 2), length * rng.random()), roof
+            )
         z += length
 
 

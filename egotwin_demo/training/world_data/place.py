@@ -98,7 +98,9 @@ class Place:
     def pick(self, kinds: str) -> tuple[str, Float[Array, "3"], Float[Array, "3"]]:
         """A piece of furniture, a random stretch for it, and its size with that stretch."""
         name = self.rng.choice(self.props.of(kinds))
-        stretch = np.array([self.rng.uniform(0.85, 1.2), self.rng.uniform(0.9, 1.1), self.rng.uniform(0.9, 1.1)])
+        stretch = np.array(
+            [self.rng.uniform(0.85, 1.2), self.rng.uniform(0.9, 1.1), self.rng.uniform(0.9, 1.1)]
+        )
         return name, stretch, self.props.sizes[name] * stretch
 
     def upholstery(self) -> Surface:

@@ -36,7 +36,11 @@ def furnish_room(place: Place) -> None:
     white = Surface(tint=np.full(3, rng.uniform(0.75, 0.97)))
     ceiling = white if rng.random() < 0.8 else place.material("wall wood")
     place.add("box", centre + [0, height, 0], span, ceiling, shadow=False)
-    paint, trim, theme = place.material("wall", 0.8), rng.choice((white, place.material("wood"))), rng.choice(_THEMES)
+    paint, trim, theme = (
+        place.material("wall", 0.8),
+        rng.choice((white, place.material("wood"))),
+        rng.choice(_THEMES),
+    )
     corners = [(x0, z0, 0, x1 - x0), (x1, z0, -1, z1 - z0), (x1, z1, 2, x1 - x0), (x0, z1, 1, z1 - z0)]
     walls = [_Wall(np.array([x, 0, z]), turns * np.pi / 2, length) for x, z, turns, length in corners]
 
@@ -114,7 +118,9 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
         along += width + rng.uniform(0.1, 2.2)
         if kind == "door":
             if place.claim(wall.at(middle, 0, 0.3), (width, 2, 0.6), wall.yaw):
-                place.add(place.pick("door")[0], wall.at(middle, 0, 0), (1, 1, 0.6), place.upholstery(), wall.yaw)
+                place.add(
+                    place.pick("door")[0], wall.at(middle, 0, 0), (1, 1, 0.6), place.upholstery(), wall.yaw
+                )
         elif kind == "curtain":
             cloth = place.material("fabric", 0.9)
             for fold in np.arange(-width / 2, width / 2, 0.11):
@@ -130,7 +136,14 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 tall = place.high[1] - sill - 0.35
                 place.add("box", wall.at(middle, sill, 0), (0.05, tall, 0.09), trim, wall.yaw, False)
             frame = trim if kind == "window" else Surface(tint=place.colour())
-            place.add("box", wall.at(middle, sill - 0.04, 0), (width + 0.08, tall + 0.08, 0.05), frame, wall.yaw, False)
+            place.add(
+                "box",
+                wall.at(middle, sill - 0.04, 0),
+                (width + 0.08, tall + 0.08, 0.05),
+                frame,
+                wall.yaw,
+                False,
+            )
             place.add("box", wall.at(middle, sill, 0), (width, tall, 0.06), view, wall.yaw, False)
 
 

@@ -1,0 +1,55 @@
+"""Time and peak memory of takes, through Python and the command line.
+
+Run as `python -m benchmarks.speed PHOTO [PHOTO ...]` on an otherwise idle machine.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count, pairwise
+from pathlib import Path
+
+from egotwin_demo import Request, generate
+
+
+def main(*photos: str) -> None:
+    with tempfile.TemporaryDirectory() as root:
+        folders = (Path(root, str(number)) for number in count())
+
+        def timed(label: str, **options: object) -> None:
+            starts = {"start": time.perf_counter()}
+            request = Request(out=next(folders), seed=1, **options)
+            generate(request, lambda _, stage: starts.setdefault(stage, time.perf_counter()))
+            starts["end"] = time.perf_counter()
+            stages = [f"{a.lower()} {starts[b] - starts[a]:.1f}" for a, b in pairwise(starts)]
+            seconds, peak = (
+                starts["end"] - starts["start"],
+                resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+            )
+            print(
+                f"{label}: {seconds:.1f} s, {seconds / request.seconds:.2f}x its length, peak so far {peak / 2**20:.2f} GB ({', '.join(stages)})"
+            )
+
+        timed("first take", image=photos[0], prompt="jump")
+        for photo in photos:
+            timed(Path(photo).name, image=photo, prompt="walk forward, then turn right")
+        timed("motion only", prompt="kick a ball", motion_only=True)
+        timed("60 s", image=photos[0], prompt="walk forward, then look around, then dance", seconds=60)
+
+        started = time.perf_counter()
+        command = [
+            Path(sys.executable).with_name("egotwin"),
+            "generate",
+            "--image",
+            photos[0],
+            "--prompt",
+            "wave",
+        ]
+        subprocess.run([*command, "--out", next(folders)], check=True, capture_output=True)
+        print(f"command line, with loading: {time.perf_counter() - started:.1f} s")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,86 @@
+"""Whole takes from real photos: the view against the cameras, the surfaces, and the sliders.
+
+Run as `python -m benchmarks.takes PHOTO_FOLDER OUT [MODEL]`. OUT gets the takes and a contact sheet
+for each photo.
+"""
+
+import sys
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from scipy.spatial import cKDTree
+
+from egotwin_demo import Request, Take, generate
+from egotwin_demo.evaluation.actions import RULES
+from egotwin_demo.evaluation.tracking import disagreement_degrees
+from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.scene.camera import Lens
+
+PROMPTS = {
+    "walk": "walk over to the far end",
+    "run": "go running down the lane",
+    "turn left": "turn yourself leftwards",
+    "turn right": "hang a right",
+    "jump": "jump off the ground",
+    "sit": "plop down on a stool",
+    "kick": "give the bin a good kick",
+    "wave": "give them a friendly wave",
+    "walk, turn left, wave": "walk forward, then turn left and wave",
+}
+
+
+def frames_of(take: Take, name: str = "ego.mp4") -> np.ndarray:
+    return iio.imread(take.folder / name, plugin="FFMPEG")
+
+
+def measure(take: Take, photo: Path) -> dict[str, float]:
+    frames, (cameras, lens) = frames_of(take), read_transforms(take.folder / "transforms.json")
+    with np.load(take.folder / "source/scene.npz") as scene:
+        depth, photo_lens = scene["depth_m"], Lens(*scene["lens_tangents"])
+    points = (photo_lens.rays(*depth.shape[::-1]) * depth[..., None]).reshape(-1, 3)
+    points = points @ cameras[0, :3, :3].T + cameras[0, :3, 3]
+    first = read_photo(photo).central_square(frames.shape[1])
+    tracked = disagreement_degrees(frames, cameras, lens)
+    return {
+        "tracking_deg": np.median(tracked) if len(tracked) else np.nan,
+        "frame_0_error": np.abs(frames[0] - first.astype(float)).mean(),
+        "nearest_surface_m": cKDTree(points).query(cameras[:, :3, 3])[0].min(),
+        "travel_m": np.linalg.norm(cameras[-1, ::2, 3] - cameras[0, ::2, 3]),
+        "last_second_m": np.linalg.norm(take.motion.pelvis[-1, ::2] - take.motion.pelvis[-17, ::2]),
+        "black_share": (frames.max(-1) < 4).mean(),
+    }
+
+
+def main(photos: str, out: str, model: str = "compact") -> None:
+    paths = [path for path in sorted(Path(photos).iterdir()) if path.suffix in (".jpg", ".png", ".heic")]
+    rows, done = [], dict.fromkeys(PROMPTS, 0)
+    for seed, photo in enumerate(paths):
+        strips = []
+        for index, (action, prompt) in enumerate(PROMPTS.items()):
+            folder = Path(out, f"{photo.stem}-{index}")
+            take = generate(Request(image=photo, prompt=prompt, out=folder, seed=seed, model=model))
+            rows.append(measure(take, photo))
+            done[action] += RULES[action](take.motion)
+            print(photo.name, action, {name: round(float(v), 3) for name, v in rows[-1].items()}, flush=True)
+            strips.append(np.hstack(list(frames_of(take, "side_by_side.mp4")[::8, ::3, ::3])))
+        iio.imwrite(Path(out, f"{photo.stem}.png"), np.vstack(strips))
+    print(f"done as asked, of {len(paths)}:", done)
+    for name in rows[0]:
+        print(name, "min, median, max:", np.nanpercentile([row[name] for row in rows], [0, 50, 100]).round(3))
+
+    def turning(name: str, **options: float) -> Take:
+        prompt = PROMPTS["walk, turn left, wave"]
+        return generate(Request(image=paths[0], prompt=prompt, out=Path(out, name), model=model, **options))
+
+    usual = turning("usual", seed=0)
+    for name in ("seed", "text_scale", "video_scale", "motion_scale"):
+        other = turning(name, **{"seed": 0, name: 4})
+        moved = np.linalg.norm(other.motion.positions - usual.motion.positions, axis=-1).mean()
+        changed = np.abs(frames_of(other) - frames_of(usual).astype(float)).mean()
+        print(f"{name} = 4: joints move {1000 * moved:.1f} mm, pixels change by {changed:.1f} of 255")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,145 @@
+"""The `egotwin` command. Each subcommand's flags are the fields of one `Options` class."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+from pydantic import Field
+from tqdm import tqdm
+
+from egotwin_demo.errors import Refusal
+from egotwin_demo.options import Options
+from egotwin_demo.pipeline.batch import run_batch
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.take import Take
+from egotwin_demo.training.options import DataOptions, TrainOptions
+
+_POSITIONAL = ("jobs", "stage")
+
+
+class AppOptions(Options):
+    host: Annotated[str, Field(description="any address but loopback gets a password")] = "127.0.0.1"
+    port: Annotated[int, Field(description="the port to listen on", ge=1, le=65535)] = 7860
+
+
+class BatchOptions(Options):
+    jobs: Annotated[Path, Field(description="one JSON object of generate's options on each line")]
+
+
+def _app(options: AppOptions) -> None:
+    """Open the web page."""
+    from egotwin_demo.ui.server import serve
+
+    serve(options.host, options.port)
+
+
+def _generate(request: Request) -> None:
+    """Make one take."""
+    with tqdm(total=1, bar_format="{desc}{percentage:3.0f}%|{bar}|", leave=False, disable=None) as bar:
+
+        def show(fraction: float, stage: str) -> None:
+            bar.set_description(stage, refresh=False)
+            bar.update(fraction - bar.n)
+
+        take = generate(request, show)
+    print(_summary(take))
+
+
+def _summary(take: Take) -> str:
+    return " ".join([f"{take.folder} (seed {take.seed})", *take.notes])
+
+
+def _batch(options: BatchOptions) -> None:
+    """Make many takes, loading the models once."""
+    failed = 0
+    for line, result in run_batch(options.jobs):
+        if isinstance(result, Refusal):
+            failed += 1
+            print(f"line {line}: {result}", file=sys.stderr, flush=True)
+        else:
+            print(f"line {line}: {_summary(result)}", flush=True)
+    if failed:
+        raise Refusal(f"{failed} of the jobs made no take; the others are finished.")
+
+
+def _doctor(options: Options) -> None:
+    """Check that this machine can make takes."""
+    from egotwin_demo.doctor import check_up
+
+    healthy = True
+    for passed, finding in check_up():
+        healthy &= passed
+        print("ok    " if passed else "FAILED", finding, flush=True)
+    if not healthy:
+        raise Refusal("This machine cannot make takes until the failed checks pass.")
+
+
+@contextmanager
+def _needing_train_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise Refusal(f"Training needs {error.name}; install EgoTwin with its `train` extra.") from error
+
+
+def _data(options: DataOptions) -> None:
+    """Make training data from motion capture and generated places."""
+    with _needing_train_extra():
+        from egotwin_demo.training.commands import make_data
+    make_data(options)
+
+
+def _train(options: TrainOptions) -> None:
+    """Train one stage."""
+    with _needing_train_extra():
+        from egotwin_demo.training.commands import train
+    train(options)
+
+
+_COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
+    "app": (AppOptions, _app),
+    "generate": (Request, _generate),
+    "batch": (BatchOptions, _batch),
+    "doctor": (Options, _doctor),
+    "data": (DataOptions, _data),
+    "train": (TrainOptions, _train),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message[0].upper()}{message[1:]}; see `{self.prog} --help`.")
+
+
+def _parser() -> _Parser:
+    parser = _Parser("egotwin", description="First-person video and body motion from a photo and words.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (options, run) in _COMMANDS.items():
+        command = commands.add_parser(name, help=run.__doc__, argument_default=argparse.SUPPRESS)
+        for key, field in options.model_fields.items():
+            shown = field.is_required() or field.default is None or field.default is False
+            about = field.description if shown else f"{field.description} (default: {field.default})"
+            if key in _POSITIONAL:
+                command.add_argument(key, help=about)
+            else:
+                action = "store_true" if field.annotation is bool else "store"
+                flag = "--" + key.replace("_", "-")
+                command.add_argument(flag, action=action, required=field.is_required(), help=about)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        given = vars(_parser().parse_args(arguments))
+        options, run = _COMMANDS[given.pop("command")]
+        run(options(**given))
+    except Refusal as refusal:
+        print(f"egotwin: {refusal}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

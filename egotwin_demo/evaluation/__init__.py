@@ -1,0 +1,1 @@
+"""Measurements of takes and weights."""

@@ -1,0 +1,31 @@
+"""The options of `egotwin data` and `egotwin train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from egotwin_demo.options import Options
+
+Stage = Literal["motion-vae", "text-to-motion", "video-vae", "joint", "depth"]
+
+
+class DataOptions(Options):
+    source: Annotated[Path, Field(description="the folder that holds mocap/ and scenes/")]
+    cache: Annotated[Path, Field(description="where the training data goes")] = Path("cache")
+    windows: Annotated[int, Field(description="captioned motion windows", ge=1)] = 20_000
+    photos: Annotated[int, Field(description="rendered photos with depth", ge=0)] = 1_500
+    clips: Annotated[int, Field(description="rendered first-person clips", ge=0)] = 250
+    seed: Annotated[int, Field(description="the same seed makes the same data", ge=0)] = 0
+    workers: Annotated[int, Field(description="processes", ge=1)] = 2
+
+
+class TrainOptions(Options):
+    stage: Annotated[Stage, Field(description="motion-vae, text-to-motion, video-vae, joint or depth")]
+    out: Annotated[Path, Field(description="the model folder to write; a rerun resumes")]
+    cache: Annotated[Path, Field(description="what `egotwin data` wrote")] = Path("cache")
+    start_from: Annotated[str, Field(description="compact, scratch or a model folder")] = "compact"
+    minutes: Annotated[float, Field(description="how long this stage trains in all", gt=0)] = 30
+    batch: Annotated[int | None, Field(description="examples a step", ge=1)] = None
+    learning_rate: Annotated[float, Field(description="the peak rate", gt=0)] = 1e-3
+    seed: Annotated[int, Field(description="for new weights and the order of examples", ge=0)] = 0

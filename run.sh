@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Sets up .venv on first use, then opens the app. `./run.sh test` runs the tests instead.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+extra="" packages=(libegl1 libgl1 libgl1-mesa-dri)
+if [ "${1:-}" = test ]; then
+  extra="[dev]"
+  command -v chromium > /dev/null || packages+=(chromium)
+fi
+
+# Linux needs OpenGL from the system; macOS has it.
+if command -v apt-get > /dev/null && ! dpkg -s "${packages[@]}" > /dev/null 2>&1; then
+  echo "Installing ${packages[*]} with apt."
+  root=""; [ "$(id -u)" = 0 ] || root=sudo
+  $root apt-get update -qq
+  $root apt-get install -y -qq "${packages[@]}" > /dev/null
+fi
+
+stamp=".venv/installed-$(cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)"
+if [ ! -e "$stamp$extra" ]; then
+  echo "Installing EgoTwin into .venv."
+  python3 -m venv .venv
+  .venv/bin/pip install -q --upgrade pip
+  .venv/bin/pip install -q torch==2.13.0  # the release that the tests run on
+  .venv/bin/pip install -q -e ".$extra"
+  touch "$stamp" "$stamp$extra"
+fi
+
+if [ "${1:-}" = test ]; then
+  exec .venv/bin/pytest "${@:2}"
+fi
+exec .venv/bin/python app.py "$@"
