@@ -81,7 +81,8 @@ def main(source: str, cache: str, model: str = "compact", clips: str = "40", see
         change = with_dit - without
         margin = 1.96 * change.std(ddof=1) / len(change) ** 0.5
         print(
-            f"{name}: bypassed {without.mean():.4f}, DiT {with_dit.mean():.4f}, change {change.mean():+.4f} ± {margin:.4f}, higher in {(change > 0).sum()} of {len(change)}"
+            f"{name}: bypassed {without.mean():.4f}, DiT {with_dit.mean():.4f}, "
+            f"change {change.mean():+.4f} ± {margin:.4f}, higher in {(change > 0).sum()} of {len(change)}"
         )
 
 

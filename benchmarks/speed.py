@@ -29,7 +29,8 @@ def main(*photos: str) -> None:
                 resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
             )
             print(
-                f"{label}: {seconds:.1f} s, {seconds / request.seconds:.2f}x its length, peak so far {peak / 2**20:.2f} GB ({', '.join(stages)})"
+                f"{label}: {seconds:.1f} s, {seconds / request.seconds:.2f}x its length, "
+                f"peak so far {peak / 2**20:.2f} GB ({', '.join(stages)})"
             )
 
         timed("first take", image=photos[0], prompt="jump")

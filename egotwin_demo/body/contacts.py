@@ -63,7 +63,7 @@ def plant_feet(motion: Motion, contacts: Bool[Array, "frames 4"]) -> Motion:
     gaps = floor_gaps(motion)
     sole_gaps = gaps[:, CONTACT_JOINTS].reshape(-1, 2, 2).min(2)
     corrections = np.zeros_like(slips)
-    for foot, down in enumerate(contacts.reshape(-1, 2, 2).any(2).T):
+    for foot, down in enumerate((contacts[:, ::2] | contacts[:, 1::2]).T):
         if not down.any():
             continue
         undone = -np.cumsum(slips[:, foot], axis=0)

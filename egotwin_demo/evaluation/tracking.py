@@ -21,7 +21,7 @@ def tracked_rays(
         return np.zeros((2, 0, 3))
     end, found, _ = cv2.calcOpticalFlowPyrLK(first, second, start, start.copy(), maxLevel=4)
     back, found_again, _ = cv2.calcOpticalFlowPyrLK(second, first, end, end.copy(), maxLevel=4)
-    kept = (found & found_again)[:, 0].astype(bool) & (np.linalg.norm(back - start, axis=2)[:, 0] < 0.5)
+    kept = np.logical_and(found, found_again)[:, 0] & (np.linalg.norm(back - start, axis=2)[:, 0] < 0.5)
     pixels = np.array([start[kept, 0], end[kept, 0]]) + 0.5
     return rot.unit(lens.rays_at(pixels / first.shape[::-1]))
 

@@ -89,7 +89,7 @@ def _render(
     return frames
 
 
-def _frustum(lens: Lens) -> trimesh.Trimesh:
+def _frustum(lens: Lens) -> Any:
     corners = lens.rays_at(np.array([[0, 0], [1, 0], [1, 1], [0, 1]])) * _FRUSTUM_DEPTH_M
     edges = [(np.zeros(3), corner) for corner in corners]
     edges += list(zip(corners, np.roll(corners, 1, axis=0), strict=True))

@@ -41,7 +41,7 @@ def render_draft(
             draw_shell(clip_from_world)
             on.gl.enable_only(moderngl.DEPTH_TEST | moderngl.BLEND | moderngl.CULL_FACE)
             over = moderngl.ONE_MINUS_SRC_ALPHA
-            on.gl.blend_func = (moderngl.SRC_ALPHA, over, moderngl.ONE, over)
+            on.gl.blend_func = (moderngl.SRC_ALPHA, over, moderngl.ONE, over)  # type: ignore[assignment]
             draw_photo(clip_from_world)
             on.gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
             wearer.draw(frame, clip_from_world)

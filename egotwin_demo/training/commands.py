@@ -57,6 +57,6 @@ def train(options: TrainOptions) -> None:
     accelerator = stages.start_run(options.out, start_from, options.seed)
     train_stage, cpu_batch, gpu_batch = _STAGES[options.stage]
     batch = options.batch or (cpu_batch if accelerator.device.type == "cpu" else gpu_batch)
-    budget = Budget(options.minutes, options.learning_rate)
+    budget = Budget(options.minutes, options.learning_rate, options.save_every)
     show = partial(write_samples, options.stage, options.out, options.cache / "held_out")
     train_stage(stages.Run(options.out, options.cache, budget, batch, accelerator, show))

@@ -24,7 +24,7 @@ _STEPS_BETWEEN_LOOKS = 10
 class Budget:
     minutes: float
     learning_rate: float
-    save_every_seconds: float = 120
+    save_every_seconds: float
     cuda_graph: bool = True
 
 

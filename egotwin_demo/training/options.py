@@ -28,4 +28,5 @@ class TrainOptions(Options):
     minutes: Annotated[float, Field(description="how long this stage trains in all", gt=0)] = 30
     batch: Annotated[int | None, Field(description="examples a step", ge=1)] = None
     learning_rate: Annotated[float, Field(description="the peak rate", gt=0)] = 1e-3
+    save_every: Annotated[float, Field(description="seconds between checkpoints and samples", gt=0)] = 300
     seed: Annotated[int, Field(description="for new weights and the order of examples", ge=0)] = 0

@@ -13,8 +13,19 @@ _PHRASES: dict[str, str] = {
     **_WORDING["manners"],
     **_WORDING["actions"],
 }
-_THEN = (", then ", " then ", " and then ", " and ", ", ", ", and then ", ". Then ", "; next, ")
-_THEN += (", after that ", ", then ", " and ")
+_THEN = (
+    ", then ",
+    " then ",
+    " and then ",
+    " and ",
+    ", ",
+    ", and then ",
+    ". Then ",
+    "; next, ",
+    ", after that ",
+    ", then ",
+    " and ",
+)
 _SUBJECTS = ("a person", "the person", "he", "she", "someone", "a man", "the woman", "the wearer")
 _CHINESE_SHARE = 0.1
 

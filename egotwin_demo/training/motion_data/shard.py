@@ -13,6 +13,7 @@ from egotwin_demo.training.motion_data.windows import draw_window
 from egotwin_demo.training.shards import Shard
 
 WINDOWS_PER_SHARD = 500
+SPLICED_SHARE = 0.6
 
 
 @cache
@@ -24,7 +25,7 @@ def window_shard(mocap: Path, held_out: bool, seed: int, number: int) -> Shard:
     """Held-out windows are all captured, never spliced."""
     rng = Random(f"windows {seed} {number}")
     library = _library(mocap, held_out)
-    windows = [draw_window(library, rng, 0 if held_out else 0.6) for _ in range(WINDOWS_PER_SHARD)]
+    windows = [draw_window(library, rng, 0 if held_out else SPLICED_SHARE) for _ in range(WINDOWS_PER_SHARD)]
     arrays = {
         "features": np.array([to_features(w.motion, w.contacts) for w in windows], np.float16),
         "poses": np.array([window.poses for window in windows]),

@@ -1,4 +1,4 @@
-"""Training windows: 81 poses with their captions, half captured as they are and half spliced."""
+"""Training windows: 81 poses with their captions, captured as they are or spliced."""
 
 from dataclasses import dataclass, replace
 from random import Random
@@ -32,7 +32,7 @@ class Window:
     blocked: bool = False  # stops unannounced, so it is only ever shown with its path
 
 
-def draw_window(library: Library, rng: Random, spliced_share: float = 0.6) -> Window:
+def draw_window(library: Library, rng: Random, spliced_share: float) -> Window:
     poses = WINDOW_POSES if rng.random() < 0.75 else 4 * rng.randint(4, 19) + 1
     return (_spliced if rng.random() < spliced_share else _captured)(library, poses, rng)
 

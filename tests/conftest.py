@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from egotwin_demo import Request, generate
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.resources import ASSETS
+from egotwin_demo.scene.camera import Lens, facing_forward
+from egotwin_demo.scene.geometry import Geometry
+
+ROOM_PHOTO = ASSETS / "examples/living_room.jpg"
+STREET_PHOTO = ASSETS / "examples/street.jpg"
+EYE_M = 1.6
+
+
+@pytest.fixture(params=range(5))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def random_rotations(rng, *shape):
+    return Rotation.random(int(np.prod(shape)), rng=rng).as_matrix().reshape(*shape, 3, 3)
+
+
+def random_motion(rng, frames=13):
+    return Motion(rng.normal(size=(frames, 3)), random_rotations(rng, frames, 23))
+
+
+def box_room(ahead_m, side_m=2.0, pitch_degrees=10):
+    """A photo of an empty box with blotchy walls, and its exact geometry."""
+    lens, pitch = Lens.from_fov(80, 4, 3), np.radians(pitch_degrees)
+    up = np.array([0, np.cos(pitch), np.sin(pitch)])
+    rays = lens.rays(320, 240) @ facing_forward(up).T
+    gaps = np.where(rays > 0, [side_m, 2.6 - EYE_M, ahead_m], [side_m, EYE_M, 1])
+    depth = (gaps / np.maximum(np.abs(rays), 1e-9)).min(-1)
+    points = rays * depth[..., None] + [0, EYE_M, 0]
+    cells = np.floor(points * 4 + 0.5).astype(int) % 16
+    photo = np.random.default_rng(0).integers(40, 255, (16, 16, 16, 3), np.uint8)[
+        tuple(cells.transpose(2, 0, 1))
+    ]
+    return photo, Geometry(depth / EYE_M, (points[..., 1] < 0.01).astype(float), up, lens)
+
+
+@pytest.fixture(scope="session")
+def take(tmp_path_factory):
+    out = tmp_path_factory.mktemp("takes") / "main job"
+    return generate(
+        Request(image=ROOM_PHOTO, prompt="walk forward, then turn left and wave", out=out, seed=1)
+    )

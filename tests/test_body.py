@@ -1,0 +1,107 @@
+import numpy as np
+import pytest
+from conftest import random_motion, random_rotations
+from numpy.testing import assert_allclose
+
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.contacts import detect_contacts, floor_gaps, plant_feet
+from egotwin_demo.body.features import PARTS, from_features, start_frame, to_features
+from egotwin_demo.body.ik import place_ankles
+from egotwin_demo.body.mesh import body_mesh
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.seams import eased_from
+from egotwin_demo.body.skeleton import (
+    ANKLES,
+    CONTACT_JOINTS,
+    HEAD,
+    JOINT,
+    JOINT_NAMES,
+    MIRRORED,
+    REST_POSITIONS,
+)
+
+
+def test_joints_are_the_xsens_segments_with_left_at_plus_x():
+    assert " ".join(JOINT_NAMES) == (
+        "Pelvis L5 L3 T12 T8 Neck Head RightShoulder RightUpperArm RightForeArm RightHand LeftShoulder "
+        "LeftUpperArm LeftForeArm LeftHand RightUpperLeg RightLowerLeg RightFoot RightToe LeftUpperLeg "
+        "LeftLowerLeg LeftFoot LeftToe"
+    )
+    assert_allclose(Motion.rest().positions[0], REST_POSITIONS, atol=1e-12)
+    assert REST_POSITIONS[JOINT["LeftHand"], 0] > 0.5
+
+
+def test_rotation_forms_round_trip(rng):
+    R = np.concatenate([random_rotations(rng, 50), rot.from_rotvec(1e-7 * rng.normal(size=(5, 3)))])
+    assert_allclose(rot.from_6d(rot.to_6d(R)), R, atol=1e-12)
+    assert_allclose(rot.from_rotvec(rot.to_rotvec(R)), R, atol=1e-12)
+
+
+def test_between_turns_one_direction_into_the_other(rng):
+    start, end = rot.unit(rng.normal(size=(2, 50, 3)))
+    assert_allclose(rot.apply(rot.between(start, end), start), end, atol=1e-12)
+
+
+def test_heading_survives_looking_straight_down(rng):
+    yaw = rng.uniform(-3, 3, 20)
+    assert_allclose(rot.heading(rot.about("y", yaw) @ rot.about("x", np.pi / 2)), yaw)
+
+
+def test_features_have_an_exact_inverse(rng):
+    motion, contacts = random_motion(rng), rng.random((13, 4)) < 0.5
+    rebuilt, rebuilt_contacts = from_features(to_features(motion, contacts))
+    rebuilt = rebuilt.transformed(start_frame(motion))
+    assert_allclose(rebuilt.positions, motion.positions, atol=1e-9)
+    assert_allclose(rebuilt.Rs_parent_joint, motion.Rs_parent_joint, atol=1e-6)
+    assert (rebuilt_contacts == contacts).all()
+
+
+def test_features_ignore_place_and_heading_but_keep_height(rng):
+    motion, contacts = random_motion(rng), np.ones((13, 4), bool)
+    elsewhere = motion.transformed(rot.rigid(rot.about("y", rng.uniform(0, 6)), np.array([3, 0, -7.0])))
+    features = to_features(motion, contacts)
+    assert_allclose(to_features(elsewhere, contacts), features, atol=1e-9)
+    assert_allclose(features[:, PARTS["head_position"]][:, 1], motion.positions[:, HEAD, 1])
+
+
+def test_mirroring_swaps_sides(rng):
+    motion = random_motion(rng)
+    assert_allclose(motion.mirrored().positions, motion.positions[:, MIRRORED] * [-1, 1, 1], atol=1e-12)
+
+
+def test_ik_reaches_its_target_with_the_knee_forward(rng):
+    straight = Motion.rest(20)
+    targets = straight.positions[:, ANKLES] + rng.uniform([-0.1, 0.05, -0.2], [0.1, 0.3, 0.2], (20, 2, 3))
+    solved = place_ankles(straight, targets)
+    assert_allclose(solved.positions[:, ANKLES], targets, atol=1e-9)
+    assert (rot.to_rotvec(solved.Rs_parent_joint[:, JOINT["LeftLowerLeg"]])[:, 0] > 0).all()
+
+
+def test_planted_feet_neither_slide_nor_sink():
+    pose = preset_pose("crouch")
+    drift = np.outer(np.linspace(0, 1, 17), [0.08, -0.04, 0])
+    sliding = Motion(pose.pelvis + drift, pose.Rs_parent_joint.repeat(17, axis=0))
+    planted = plant_feet(sliding, detect_contacts(sliding))
+    assert np.ptp(planted.positions[:, CONTACT_JOINTS], axis=0).max() < 1e-6
+    assert floor_gaps(planted).min() > -1e-6
+
+
+def test_easing_starts_exactly_in_the_pose_and_lets_go(rng):
+    pose, motion = random_motion(rng, 1), random_motion(rng)
+    eased = eased_from(pose, motion)
+    assert_allclose(eased.positions[0], pose.positions[0], atol=1e-9)
+    assert_allclose(eased.Rs_parent_joint[-1], motion.Rs_parent_joint[-1], atol=1e-9)
+
+
+@pytest.mark.parametrize(("name", "head_m"), [("stand", 1.56), ("sit", 1.17), ("crouch", 0.95)])
+def test_presets_rest_on_the_floor_facing_forward(name, head_m):
+    pose = preset_pose(name)
+    assert floor_gaps(pose).min() == pytest.approx(0, abs=1e-9)
+    assert_allclose(pose.Ts_world_head[0, :3, 2:], [[0, 0], [0, head_m], [1, 0]], atol=0.01)
+
+
+def test_the_mesh_moves_rigidly_with_a_rigid_motion(rng):
+    mesh, T = body_mesh(), rot.rigid(random_rotations(rng, 1)[0], rng.normal(size=3))
+    vertices, _ = mesh.posed(Motion.rest().transformed(T), 0)
+    assert_allclose(vertices, mesh.vertices @ T[:3, :3].T + T[:3, 3], atol=1e-4)

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from conftest import ROOM_PHOTO, random_motion, random_rotations
+from numpy.testing import assert_allclose
+from PIL import ExifTags, Image
+
+from egotwin_demo import Refusal
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.formats.bvh import parse_bvh
+from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
+from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.formats.transforms_json import read_transforms, write_transforms
+from egotwin_demo.scene.camera import Lens
+
+BVH = """HIERARCHY
+ROOT hip { OFFSET 0 0 0 CHANNELS 6 Xposition Yposition Zposition Zrotation Xrotation Yrotation
+  JOINT knee { OFFSET 0 -40 0 CHANNELS 3 Xrotation Yrotation Zrotation End Site { OFFSET 0 -45 0 } }
+  JOINT spine { OFFSET 0 20 0 CHANNELS 3 Xrotation Yrotation Zrotation } }
+MOTION
+Frames: 1
+Frame Time: 0.05
+1 2 3 90 30 0 0 0 0 0 0 0
+"""
+
+
+@pytest.fixture
+def picture():
+    return Image.open(ROOM_PHOTO).resize((240, 160))
+
+
+def test_motion_round_trips(rng, tmp_path):
+    motion = random_motion(rng)
+    write_motion_npz(motion, tmp_path / "motion.npz")
+    assert_allclose(read_motion_npz(tmp_path / "motion.npz").positions, motion.positions, atol=1e-5)
+
+
+def test_cameras_round_trip(rng, tmp_path):
+    cameras, lens = (
+        rot.rigid(random_rotations(rng, 5), rng.normal(size=(5, 3))),
+        Lens.from_fov(rng.uniform(30, 100)),
+    )
+    write_transforms(cameras, lens, 480, 8, tmp_path / "transforms.json")
+    read_cameras, read_lens = read_transforms(tmp_path / "transforms.json")
+    assert_allclose(read_cameras, cameras)
+    assert read_lens.fov_degrees == pytest.approx(lens.fov_degrees)
+
+
+def test_bvh_channels_multiply_in_the_order_written():
+    rig = parse_bvh(BVH)
+    assert (rig.names, rig.parents, rig.fps) == (["hip", "knee", "spine"], [-1, 0, 0], 20)
+    assert_allclose(rig.offsets[2], [0, 20, 0])
+    assert_allclose(
+        rig.Rs_parent_joint[0, 0], rot.about("z", np.pi / 2) @ rot.about("x", np.pi / 6), atol=1e-12
+    )
+    with pytest.raises(Refusal, match="not a complete BVH"):
+        parse_bvh(BVH[:-6])
+
+
+def test_exif_gives_the_orientation_and_the_lens(picture, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = 18
+    picture.rotate(90, expand=True).save(tmp_path / "sideways.png", exif=exif)
+    photo = read_photo(tmp_path / "sideways.png")
+    assert (photo.pixels == np.asarray(picture)).all()
+    assert photo.fov_degrees == pytest.approx(90, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.JPG", "CMYK"), ("a.png", "RGBA"), ("a.webp", "RGB"), ("a.heic", "RGB"), ("a.avif", "RGB")],
+)
+def test_other_formats_give_the_same_picture(picture, tmp_path, name, mode):
+    picture.convert(mode).save(tmp_path / name, quality=95)
+    assert np.abs(read_photo(tmp_path / name).pixels - np.asarray(picture, float)).mean() < 3
+
+
+def test_16_bit_grey_keeps_its_tones(picture, tmp_path):
+    grey = np.asarray(picture.convert("L"))
+    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    assert (read_photo(tmp_path / "deep.png").pixels[..., 1] == grey).all()
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [((20, 20), "at least 64"), ((900, 100), "4 times"), ((12000, 11000), "megapixels")]
+)
+def test_photos_past_the_limits_are_refused(tmp_path, size, cause):
+    Image.new("1", size).save(tmp_path / "odd.png")
+    with pytest.raises(Refusal, match=cause):
+        read_photo(tmp_path / "odd.png")
+
+
+def test_a_cut_off_photo_is_refused(tmp_path):
+    (tmp_path / "half.jpg").write_bytes(ROOM_PHOTO.read_bytes()[:20000])
+    with pytest.raises(Refusal, match=r"half\.jpg could not be read"):
+        read_photo(tmp_path / "half.jpg")

@@ -1,0 +1,92 @@
+"""The page, in real Chromium."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from urllib.parse import urlparse
+
+import pytest
+from conftest import ROOM_PHOTO
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 180_000
+PLAYING = """() => {
+    const v = document.querySelector('#take video');
+    return v && v.videoWidth == 960 && v.currentTime > 0.5;
+}"""
+
+
+@pytest.fixture(scope="module")
+def address(tmp_path_factory):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    home = tmp_path_factory.mktemp("app")
+    command = [sys.executable, Path(__file__).parents[1] / "app.py", "--port", str(port)]
+    settings = os.environ | {"GRADIO_TEMP_DIR": str(home), "TMPDIR": str(home), "BROWSER": "true"}
+    with subprocess.Popen(command, cwd=home, env=settings, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            assert any("EgoTwin is at" in line for line in app.stdout)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            app.kill()
+
+
+@pytest.fixture
+def page(address):
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need Chromium on the PATH"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        page, hosts = browser.new_page(viewport={"width": 1400, "height": 900}), set()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
+        page.goto(address)
+        yield page
+        browser.close()
+    assert hosts <= {"127.0.0.1", None}
+
+
+def upload(page, path):
+    with page.expect_response(
+        lambda response: "/upload" in response.url and response.request.method == "POST"
+    ):
+        page.locator("input[type=file]").first.set_input_files(path)
+    page.get_by_label("Remove Image").wait_for()
+
+
+def test_from_upload_to_a_playing_video_and_a_download(page):
+    upload(page, ROOM_PHOTO)
+    page.get_by_label("sit", exact=True).check()
+    page.get_by_label("Action").fill("stand up <b>now</b>")
+    page.get_by_text("Guidance, length and seed").click()
+    page.get_by_role("textbox", name="Seed").fill("7")
+    page.get_by_role("button", name="Generate").click()
+    page.wait_for_function(PLAYING)
+    with page.expect_download() as download:
+        page.locator("a[download='take.zip']").click()
+    with zipfile.ZipFile(download.value.path()) as whole:
+        request = json.loads(whole.read("take.json"))["request"]
+        assert {"ego.mp4", "motion.npz", "source/photo.png"} <= set(whole.namelist())
+    assert (request["prompt"], request["pose"], request["seed"]) == ("stand up <b>now</b>", "sit", 7)
+
+
+def test_an_example_takes_one_click(page):
+    page.get_by_text("jog down the street").click()
+    page.wait_for_function(PLAYING)
+    expect(page.get_by_label("Action")).to_have_value("jog down the street")
+
+
+def test_bad_input_gets_a_sentence_and_the_inputs_stay(page, tmp_path):
+    (tmp_path / "notes.jpg").write_text("not a photo")
+    upload(page, tmp_path / "notes.jpg")
+    page.get_by_role("button", name="Generate").click()
+    page.get_by_text("The action is empty").first.wait_for()
+    page.get_by_label("Action").fill("walk")
+    page.get_by_role("button", name="Generate").click()
+    page.get_by_text("notes.jpg could not be read as a photo").first.wait_for()
+    expect(page.get_by_label("Action")).to_have_value("walk")

@@ -1,0 +1,131 @@
+"""Whole takes with the shipped weights."""
+
+import json
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from conftest import ROOM_PHOTO, STREET_PHOTO
+from numpy.testing import assert_allclose
+from PIL import ExifTags, Image
+
+from egotwin_demo import Request, Take, generate
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.evaluation.actions import RULES
+from egotwin_demo.evaluation.tracking import disagreement_degrees
+from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.timeline import CARRIED_POSES, plan_beats
+
+
+def frames(take, name="ego.mp4"):
+    return iio.imread(take.folder / name, plugin="FFMPEG")
+
+
+def again(take, out, **changes):
+    options = take.record["request"] | {"image": take.folder / take.record["request"]["image"]}
+    return generate(Request(out=out, **options | changes))
+
+
+@pytest.mark.parametrize(("name", "width"), [("ego.mp4", 480), ("body.mp4", 480), ("side_by_side.mp4", 960)])
+def test_videos_are_what_browsers_play(take, name, width):
+    meta, content = iio.immeta(take.folder / name, plugin="FFMPEG"), (take.folder / name).read_bytes()
+    assert (meta["codec"], meta["pix_fmt"][:7], meta["fps"]) == ("h264", "yuv420p", 8)
+    assert frames(take, name).shape == (41, 480, width, 3)
+    assert content.index(b"moov") < content.index(b"mdat")
+
+
+def test_the_motion_file_explains_itself_and_starts_in_the_pose(take):
+    with np.load(take.folder / "motion.npz") as stored:
+        assert stored["positions"].shape == (81, 23, 3) and stored["rotations"].shape == (81, 23, 3, 3)
+        assert stored["fps"] == 16 and stored["joint_names"][6] == "Head"
+        assert_allclose(stored["positions"][0], preset_pose("stand").positions[0], atol=1e-6)
+    assert Take.open(take.folder) == take
+
+
+def test_frame_0_is_the_photo_and_the_view_follows_a_camera_rigid_on_the_head(take):
+    video, (cameras, lens) = frames(take), read_transforms(take.folder / "transforms.json")
+    assert np.abs(video[0] - read_photo(ROOM_PHOTO).central_square(480).astype(float)).mean() < 3
+    assert np.ptp(np.linalg.inv(take.motion.Ts_world_head[::2]) @ cameras, axis=0).max() < 1e-5
+    assert np.median(disagreement_degrees(video, cameras, lens)) < 0.25
+    assert (video.max(-1) < 4).mean() < 0.001
+
+
+def test_the_main_job_is_done_in_order(take):
+    assert RULES["walk, turn left, wave"](take.motion)
+    assert not RULES["turn left"](take.motion[:18]) and not RULES["wave"](take.motion[:36])
+
+
+def test_a_take_can_be_made_again_from_its_own_folder(take, tmp_path):
+    repeated = again(take, tmp_path / "again")
+    for name in ("ego.mp4", "body.mp4", "transforms.json"):
+        assert (repeated.folder / name).read_bytes() == (take.folder / name).read_bytes()
+
+
+@pytest.mark.parametrize("option", ["seed", "text_scale", "video_scale", "motion_scale"])
+def test_the_seed_and_each_slider_change_the_take(take, tmp_path, option):
+    assert (
+        np.abs(frames(again(take, tmp_path / "other", **{option: 5})) - frames(take).astype(float)).mean() > 1
+    )
+
+
+@pytest.mark.parametrize("action", [action for action in RULES if "," not in action])
+def test_most_seeds_do_the_action(tmp_path, action):
+    requests = [
+        Request(prompt=f"I think I will {action}", out=tmp_path / str(seed), seed=seed, motion_only=True)
+        for seed in range(3)
+    ]
+    motions = [generate(request).motion for request in requests]
+    assert sum(RULES[action](motion) for motion in motions) >= 2
+    unrelated = "sit" if action != "sit" else "jump"
+    assert not any(RULES[unrelated](motion) for motion in motions)
+
+
+def test_a_walk_stops_in_a_room_and_goes_on_down_a_street(tmp_path):
+    room, street = (
+        generate(
+            Request(
+                image=photo,
+                prompt="walk straight ahead",
+                out=tmp_path / photo.stem,
+                seed=0,
+                seconds=9,
+                motion_only=True,
+            )
+        ).motion
+        for photo in (ROOM_PHOTO, STREET_PHOTO)
+    )
+    assert 0.5 < room.pelvis[-1, 2] < 5 and np.linalg.norm(room.pelvis[-1] - room.pelvis[-9]) < 0.1
+    assert street.pelvis[-1, 2] > 6 and np.linalg.norm(street.pelvis[-1] - street.pelvis[-9]) > 0.3
+    assert len(street) == 145 and np.abs(np.diff(street.pelvis, 2, axis=0)).max() < 0.05
+
+
+def test_no_gps_tag_or_path_reaches_a_take(tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
+    Image.open(ROOM_PHOTO).save(tmp_path / "private name.jpg", exif=exif)
+    take = generate(
+        Request(image=tmp_path / "private name.jpg", prompt="nod", seconds=1, out=tmp_path / "take")
+    )
+    assert not Image.open(take.folder / "source/photo.png").getexif()
+    assert "private name" not in json.dumps(take.record)
+    assert len(frames(take)) == 9
+
+
+def test_stopping_midway_leaves_nothing(tmp_path):
+    def stop_while_filming(fraction, stage):
+        if stage == "Filming":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        generate(Request(image=ROOM_PHOTO, prompt="jump", steps=4, out=tmp_path / "a/b"), stop_while_filming)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("poses", [17, 19, 81, 83, 153, 161, 961])
+def test_beats_cover_any_length_with_every_clause_in_order(poses):
+    beats = plan_beats("walk 1.5 m, then sit; wave", poses)
+    assert poses <= CARRIED_POSES + sum(beat.poses - CARRIED_POSES for beat in beats) < poses + 4
+    assert all(17 <= beat.poses <= 81 for beat in beats)
+    said = " ".join(beat.text for beat in beats if not beat.repeats)
+    assert said.index("walk 1.5 m") < said.index("sit") < said.index("wave")

@@ -1,0 +1,136 @@
+"""Renders `assets/examples/living_room.jpg` with Blender's Cycles.
+
+Needs `pip install bpy`. Run as `python tools/render_living_room.py BlendSwap-CC-0.sh3f`, the CC0
+library in Debian's sweethome3d-furniture.
+"""
+
+import math
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import bpy
+from mathutils import Matrix, Vector
+
+# Blender's axes: Z is up, and the camera stands at the origin looking along +Y.
+LEFT, RIGHT, BACK, FAR, CEILING = -2.6, 2.5, -1.5, 5.6, 2.75
+# Model, width in metres, x, y, z, degrees.
+FURNITURE = (
+    ("winchesterSofa", 2.3, 0.1, 5.05, 0, 0),
+    ("winchesterArmchair", 1.05, 1.85, 3.9, 0, -65),
+    ("bookcase", 1.1, -2.35, 4.6, 0, 90),
+    ("decorativePlant", 0.8, -1.6, 5.15, 0, 0),
+    ("bedsideTable2", 0.55, 1.7, 5.25, 0, 0),
+    ("lamp2", 0.5, 1.7, 5.25, 0.51, 0),
+    ("bedsideTable2", 0.7, -2.22, 3.2, 0, 90),
+    ("orchids", 0.3, -2.25, 3.2, 0.65, 0),
+)
+
+
+def material(colour: tuple, roughness: float = 0.7) -> bpy.types.Material:
+    made = bpy.data.materials.new("surface")
+    made.use_nodes = True
+    shader = made.node_tree.nodes["Principled BSDF"]
+    shader.inputs["Base Color"].default_value = (*colour, 1)
+    shader.inputs["Roughness"].default_value = roughness
+    return made
+
+
+def patterned(kind: str, roughness: float, **inputs: object) -> bpy.types.Material:
+    made = material((1, 1, 1), roughness)
+    nodes, link = made.node_tree.nodes, made.node_tree.links.new
+    pattern = nodes.new(kind)
+    link(nodes.new("ShaderNodeNewGeometry").outputs["Position"], pattern.inputs["Vector"])
+    link(pattern.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"])
+    for name, value in inputs.items():
+        pattern.inputs[name.replace("_", " ")].default_value = value
+    return made
+
+
+def painting(scale: float) -> bpy.types.Material:
+    made = patterned("ShaderNodeTexVoronoi", 1, Scale=scale)
+    nodes, link = made.node_tree.nodes, made.node_tree.links.new
+    palette = nodes.new("ShaderNodeValToRGB")
+    palette.color_ramp.elements[0].color = (0.02, 0.06, 0.14, 1)
+    palette.color_ramp.elements[1].color = (0.7, 0.2, 0.04, 1)
+    palette.color_ramp.elements.new(0.5).color = (0.65, 0.58, 0.45, 1)
+    link(nodes["Voronoi Texture"].outputs["Color"], palette.inputs["Fac"])
+    link(palette.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"])
+    return made
+
+
+def box(low: tuple, high: tuple, surface: bpy.types.Material) -> None:
+    bpy.ops.mesh.primitive_cube_add(size=1, location=(Vector(low) + Vector(high)) / 2)
+    bpy.context.object.scale = Vector(high) - Vector(low)
+    bpy.context.object.data.materials.append(surface)
+
+
+def build_room() -> None:
+    white, sage, dark = material((0.82, 0.8, 0.75)), material((0.3, 0.42, 0.38)), material((0.04, 0.03, 0.02))
+    woods = {
+        "Color1": (0.45, 0.25, 0.11, 1),
+        "Color2": (0.27, 0.13, 0.05, 1),
+        "Mortar": (0.08, 0.04, 0.02, 1),
+    }
+    boards = patterned(
+        "ShaderNodeTexBrick", 0.45, Scale=1, Brick_Width=0.9, Row_Height=0.13, Mortar_Size=0.002, **woods
+    )
+    box((LEFT, BACK, -0.1), (RIGHT, FAR, 0), boards)
+    box((LEFT, BACK, CEILING), (RIGHT, FAR, CEILING + 0.1), white)
+    box((LEFT, FAR, 0), (RIGHT, FAR + 0.1, CEILING), sage)
+    box((LEFT - 0.1, BACK, 0), (LEFT, FAR, CEILING), white)
+    box((RIGHT, BACK, 0), (RIGHT + 0.1, FAR, CEILING), white)
+    box((LEFT, FAR - 0.02, 0), (RIGHT, FAR, 0.12), white)
+    wool = {"Color1": (0.62, 0.58, 0.5, 1), "Color2": (0.42, 0.42, 0.4, 1)}
+    box((-1.2, 3.3, 0.001), (1.3, 4.9, 0.012), patterned("ShaderNodeTexChecker", 1, Scale=4, **wool))
+    for x, scale in ((-0.95, 6), (0.2, 8)):
+        box((x, FAR - 0.03, 1.25), (x + 0.95, FAR, 2.2), dark)
+        box((x + 0.03, FAR - 0.035, 1.28), (x + 0.92, FAR, 2.17), white)
+        box((x + 0.13, FAR - 0.04, 1.38), (x + 0.82, FAR, 2.07), painting(scale))
+    box((LEFT, 2.75, 1.3), (LEFT + 0.03, 3.65, 2.1), dark)
+    box((LEFT, 2.8, 1.35), (LEFT + 0.04, 3.6, 2.05), painting(5))
+    daylight = material((0.7, 0.85, 1))
+    daylight.node_tree.nodes["Principled BSDF"].inputs["Emission Strength"].default_value = 7
+    box((RIGHT - 0.01, 3.0, 0.95), (RIGHT, 4.8, 2.35), daylight)
+    for y in (2.97, 3.87, 4.77):
+        box((RIGHT - 0.05, y, 0.9), (RIGHT, y + 0.06, 2.4), white)
+    for z in (0.9, 1.85, 2.34):
+        box((RIGHT - 0.045, 3.0, z), (RIGHT, 4.8, z + 0.06), white)
+
+
+def furnish(library: Path) -> None:
+    for name, width, x, y, z, degrees in FURNITURE:
+        bpy.ops.wm.obj_import(filepath=str(next(library.rglob(f"{name}.obj"))))
+        parts = bpy.context.selected_objects
+        corners = [part.matrix_world @ Vector(corner) for part in parts for corner in part.bound_box]
+        low, high = (Vector(map(extreme, zip(*corners, strict=True))) for extreme in (min, max))
+        to_origin = Matrix.Translation((-(low.x + high.x) / 2, -(low.y + high.y) / 2, -low.z))
+        pose = Matrix.Translation((x, y, z)) @ Matrix.Rotation(math.radians(degrees), 4, "Z")
+        for part in parts:
+            part.matrix_world = (
+                pose @ Matrix.Scale(width / (high.x - low.x), 4) @ to_origin @ part.matrix_world
+            )
+
+
+def main(library: str) -> None:
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    scene = bpy.context.scene
+    bpy.ops.object.camera_add(location=(0, 0, 1.6), rotation=(math.radians(82), 0, 0))
+    scene.camera, bpy.context.object.data.lens = bpy.context.object, 22
+    for position, watts in (((0, 2.8, 2.7), 55), ((0, 0.2, 2.7), 70)):
+        bpy.ops.object.light_add(type="AREA", radius=1.5, location=position)
+        bpy.context.object.data.energy = watts
+    build_room()
+    scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 10, 4
+    scene.render.resolution_x, scene.render.resolution_y = 1760, 1320
+    scene.render.image_settings.file_format, scene.view_settings.view_transform = "JPEG", "Standard"
+    scene.render.filepath = str(Path(__file__).resolve().parents[1] / "assets/examples/living_room.jpg")
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(library) as archive:
+        archive.extractall(folder)
+        furnish(Path(folder))
+        bpy.ops.render.render(write_still=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
