@@ -3,15 +3,16 @@
 from pathlib import Path
 
 import cv2
-import numpy as np
 import torch
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.depth_net import PATCH, Backbone, DepthHead
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.verticals import refined_up
 
 _PATCHES = 32 * 24
 
@@ -41,10 +42,11 @@ class GeometryEstimator:
             tan += Lens.from_fov(fov_degrees).tan_x * longer
         log_depth, floor_logit, up, _ = (t.cpu() for t in self.head(pictures, patches, tan))
         tan_x = float(tan[0]) / longer
-        up_in_camera = up[0].numpy() + up[1].numpy() * [-1, 1, 1]
+        lens = Lens(tan_x, tan_x * height / width)
+        up_in_camera = rot.unit(up[0].numpy() + up[1].numpy() * [-1, 1, 1])
         return Geometry(
             ((log_depth[0] + log_depth[1].flip(-1)) / 2).exp().numpy(),
             ((floor_logit[0] + floor_logit[1].flip(-1)) / 2).sigmoid().numpy(),
-            up_in_camera / np.linalg.norm(up_in_camera),
-            Lens(tan_x, tan_x * height / width),
+            refined_up(photo, lens, up_in_camera),
+            lens,
         )

@@ -1,35 +1,68 @@
 """The depth network's loss, on photos roughened to look less rendered."""
 
+from collections import deque
+from itertools import count
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH, Backbone, DepthHead, Pictures
+from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH, Backbone, DepthHead, Patches, Pictures
 from egotwin_demo.training.diffusion import draw_rows
 from egotwin_demo.training.loop import Losses
 
 Maps = Float[Tensor, "batch rows columns"]
-# Patches cut from the top and bottom, and from the sides, of a square photo; and the batch's share.
-_FRAMINGS = ((4, 0, 0.45), (7, 0, 0.3), (0, 4, 0.25))
+# The share of a square photo that is cut from the top and bottom, and from each side.
+_FRAMINGS = ((1 / 8, 0), (1 / 8, 0), (5 / 24, 0), (0, 1 / 8))
+_POOL = 900
 
 
-def depth_losses(backbone: Backbone, head: DepthHead, data: dict[str, Tensor], batch: int) -> Losses:
-    total: Losses = {}
-    for top, side, share in _FRAMINGS:
-        rows = draw_rows(max(round(batch * share), 1), data["tan"])
-        pictures = _roughened(_cut(data["photo"][rows].permute(0, 3, 1, 2), top, side, PATCH) / 255)
-        depth = _cut(data["depth"][rows], top, side, OUTPUT_PER_PATCH).float()
-        for name, value in _losses(
-            backbone, head, pictures, depth, data["up"][rows], data["tan"][rows]
-        ).items():
-            total[name] = total.get(name, 0) + share * value
-    return total
+class _Example(NamedTuple):
+    pictures: Pictures
+    patches: Patches
+    depth: Maps
+    up: Float[Tensor, "batch 3"]
+    tan: Float[Tensor, " batch"]
 
 
-def _cut(maps: Tensor, top: int, side: int, unit: int) -> Tensor:
-    size = maps.shape[-1]
-    return maps[..., top * unit : size - top * unit, side * unit : size - side * unit]
+class DepthLosses:
+    """With `thrifty`, photos are smaller and one backbone pass serves several steps, as a CPU needs."""
+
+    def __init__(
+        self, backbone: Backbone, head: DepthHead, data: dict[str, Tensor], batch: int, thrifty: bool
+    ):
+        self.backbone, self.head, self.data = backbone, head, data
+        self.each, self.thrifty = max(batch // len(_FRAMINGS), 1), thrifty
+        self.pools: list[deque[_Example]] = [deque(maxlen=_POOL) for _ in _FRAMINGS]
+        self.steps = count()
+
+    def __call__(self) -> Losses:
+        total: Losses = {}
+        refreshed = next(self.steps) % len(_FRAMINGS)
+        for index, (framing, pool) in enumerate(zip(_FRAMINGS, self.pools, strict=True)):
+            if self.thrifty:
+                if index == refreshed or not pool:
+                    pool.extend(self._fresh(*framing, 1, 24) for _ in range(self.each))
+                drawn = [pool[row] for row in torch.randint(len(pool), (self.each,))]
+                example = _Example(*(torch.cat(parts) for parts in zip(*drawn, strict=True)))
+            else:
+                example = self._fresh(*framing, self.each, 32)
+            for name, value in _losses(self.head, *example).items():
+                total[name] = total.get(name, 0) + value / len(_FRAMINGS)
+        return total
+
+    def _fresh(self, top: float, side: float, photos: int, across: int) -> _Example:
+        def framed(maps: Tensor, unit: int, mode: str) -> Tensor:
+            size, rows, columns = across * unit, round(top * across) * unit, round(side * across) * unit
+            return F.interpolate(maps, size, mode=mode)[..., rows : size - rows, columns : size - columns]
+
+        data, picked = self.data, draw_rows(photos, self.data["tan"])
+        pictures = _roughened(framed(data["photo"][picked].permute(0, 3, 1, 2) / 255, PATCH, "bilinear"))
+        depth = framed(data["depth"][picked, None].float(), OUTPUT_PER_PATCH, "nearest-exact")[:, 0]
+        patches = self.backbone(pictures).bfloat16()
+        return _Example(pictures.bfloat16(), patches, depth, data["up"][picked], data["tan"][picked])
 
 
 def _roughened(pictures: Pictures) -> Pictures:
@@ -59,10 +92,10 @@ def _normals(points: Tensor, step: int) -> Tensor:
 
 
 def _losses(
-    backbone: Backbone, head: DepthHead, pictures: Pictures, depth: Maps, up: Tensor, tan: Tensor
+    head: DepthHead, pictures: Pictures, patches: Patches, depth: Maps, up: Tensor, tan: Tensor
 ) -> Losses:
     lens_hidden = torch.rand_like(tan) < 0.25
-    predicted = head(pictures, backbone(pictures), tan * ~lens_hidden)
+    predicted = head(pictures.float(), patches.float(), tan * ~lens_hidden)
     rendered = depth[:, 0, 0] > 0
     depth = depth.clamp_min(0.05)
 

@@ -19,7 +19,7 @@ from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.scene.depth_net import Backbone, DepthHead
 from egotwin_demo.training import datasets
-from egotwin_demo.training.depth_loss import depth_losses
+from egotwin_demo.training.depth_loss import DepthLosses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Budget, Losses, fit
 
@@ -147,4 +147,6 @@ def train_joint(run: Run) -> None:
 def train_depth(run: Run) -> None:
     data = datasets.read_all(run.cache / "photos", run.device)[0]
     backbone, head = Backbone().to(run.device).eval(), run.to_train(DepthHead(), "depth")
-    run.fit("depth", head, "depth", lambda: depth_losses(backbone, head, data, run.batch))
+    run.fit(
+        "depth", head, "depth", DepthLosses(backbone, head, data, run.batch, thrifty=run.device.type == "cpu")
+    )
