@@ -15,7 +15,7 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.scene.camera import Lens, facing_forward
-from egotwin_demo.scene.surface import metric_surface
+from egotwin_demo.scene.scene import build_scene
 
 STANDING_EYE_M = 1.61
 
@@ -31,9 +31,11 @@ def main(folder: str, model: str = "compact") -> None:
         true, index = iio.imread(path) / 1000, int(path.stem)
         geometry = estimate(frames[index], None)
         T_world_photo = rot.rigid(facing_forward(geometry.up_in_camera), np.array([0, STANDING_EYE_M, 0]))
-        depth = cv2.resize(metric_surface(geometry, T_world_photo).depth_m, (width, height))
+        depth = cv2.resize(
+            build_scene(frames[index], geometry, T_world_photo).surface.depth_m, (width, height)
+        )
         ratio = depth[true > 0] / true[true > 0]
-        tilt = np.degrees(np.arccos(geometry.up_in_camera @ cameras[index, 1, :3]))
+        tilt = np.degrees(np.arccos(min(geometry.up_in_camera @ cameras[index, 1, :3], 1)))
         errors = [np.abs(ratio / np.median(ratio) - 1).mean(), np.abs(ratio - 1).mean()]
         rows.append([*errors, tilt, abs(geometry.lens.fov_degrees - lens.fov_degrees)])
     summary = "AbsRel {:.3f} after one scale factor, {:.3f} without; up axis off by {:.1f}°, lens by {:.1f}°"

@@ -62,6 +62,7 @@ def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
         depth=geometry.depth,
         floor=geometry.floor,
         up_in_camera=geometry.up_in_camera,
+        along_wall_in_camera=[] if geometry.along_wall_in_camera is None else geometry.along_wall_in_camera,
         lens_tangents=[geometry.lens.tan_x, geometry.lens.tan_y],
         T_head_camera=setting.T_head_camera,
         depth_m=setting.scene.surface.depth_m,

@@ -10,11 +10,11 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.depth_net import PATCH, Backbone, DepthHead
+from egotwin_demo.scene.depth_net import PATCH, Backbone, DepthHead, Prediction
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.verticals import refined_up
+from egotwin_demo.scene.vanishing import find_axes
 
-_PATCHES = 32 * 24
+_PATCHES = 26 * 20
 
 
 class GeometryEstimator:
@@ -34,19 +34,20 @@ class GeometryEstimator:
         pictures = torch.stack([picture, picture.flip(-1)])
         patches = self.backbone(pictures)
 
-        longer = max(height, width) / width
-        tan = torch.zeros(2, device=self.device)
-        if fov_degrees is None:
-            tan += self.head(pictures, patches, tan).log_tan.mean().exp().clamp(0.3, 1.4)
-        else:
-            tan += Lens.from_fov(fov_degrees).tan_x * longer
-        log_depth, floor_logit, up, _ = (t.cpu() for t in self.head(pictures, patches, tan))
-        tan_x = float(tan[0]) / longer
-        lens = Lens(tan_x, tan_x * height / width)
-        up_in_camera = rot.unit(up[0].numpy() + up[1].numpy() * [-1, 1, 1])
+        def predict(lens: Lens | None) -> Prediction:
+            tan = torch.full((2,), max(lens.tan_x, lens.tan_y) if lens else 0.0, device=self.device)
+            return Prediction(*(part.cpu() for part in self.head(pictures, patches, tan)))
+
+        known = None if fov_degrees is None else Lens.from_fov(fov_degrees, width, height)
+        first = predict(known)
+        tan = float(first.log_tan.mean().exp().clamp(0.3, 1.4)) / max(height, width)
+        up = rot.unit(first.up[0].numpy() + first.up[1].numpy() * [-1, 1, 1])
+        axes = find_axes(photo, known or Lens(tan * width, tan * height), known is not None, up)
+        log_depth, floor_logit, _, _ = first if known else predict(axes.lens)
         return Geometry(
             ((log_depth[0] + log_depth[1].flip(-1)) / 2).exp().numpy(),
             ((floor_logit[0] + floor_logit[1].flip(-1)) / 2).sigmoid().numpy(),
-            refined_up(photo, lens, up_in_camera),
-            lens,
+            axes.up,
+            axes.lens,
+            axes.along_wall,
         )

@@ -16,3 +16,4 @@ class Geometry:
     floor: Float[Array, "rows columns"]  # a probability
     up_in_camera: Float[Array, "3"]
     lens: Lens
+    along_wall_in_camera: Float[Array, "3"] | None = None

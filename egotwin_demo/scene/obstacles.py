@@ -11,7 +11,7 @@ from egotwin_demo.scene.scene import Scene
 
 # Heights in metres, and how far the head keeps from things there. Walls get more room than a
 # table needs, because from close by the photo is only a blur.
-_BANDS = ((0.3, 1.1, 0.42), (1.1, 2.1, 0.85))
+_BANDS = ((0.3, 1.1, 0.42), (1.1, 2.1, 1.0))
 _BRAKING_M_S2 = 1.3
 _LOOK_AHEAD_M = np.arange(1, 100) * 0.06
 _SWERVES = rot.about("y", np.radians([0, 7, -7, 15, -15, 24, -24]))

@@ -1,6 +1,6 @@
 """The box that stands for the whole place: a room's walls, or a street's fronts and sky."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float
@@ -50,26 +50,26 @@ class Room:
         return origin + rays * (gaps / np.maximum(np.abs(towards), 1e-9)).min(-1, keepdims=True)
 
 
-def fit_room(surface: Surface) -> Room:
+def fit_room(surface: Surface, along_wall: Float[Array, "3"] | None) -> Room:
     """Walls stand where the photo shows them, and elsewhere well clear of all that it shows."""
     solid = ~surface.at_edge
     points, normals = surface.points[solid], surface.normals[solid]
     if len(points) < 100:
         points, normals = surface.points.reshape(-1, 3), surface.normals.reshape(-1, 3)
     near = np.linalg.norm(points - surface.eye, axis=1) < 35
-    upright = (np.abs(normals[:, 1]) < 0.35) & near
+    upright = normals[(np.abs(normals[:, 1]) < 0.35) & near] if along_wall is None else along_wall[None]
     # Walls meet at right angles, so four times their direction agrees.
-    yaw = float(np.angle(np.exp(4j * np.arctan2(normals[:, 0], normals[:, 2]))[upright].sum())) / 4
+    yaw = float(np.angle(np.exp(4j * np.arctan2(upright[:, 0], upright[:, 2])).sum())) / 4
     R_world_room = rot.about("y", yaw)
     points, normals, eye = points @ R_world_room, normals @ R_world_room, surface.eye @ R_world_room
     spacious = float(np.percentile(np.linalg.norm(points - eye, axis=1), 90))
 
     def wall(axis: int, sign: int) -> float:
         reach = sign * (points[:, axis] - eye[axis])
-        facing = (sign * normals[:, axis] < -0.8) & (points[:, 1] > 1.0) & near & (reach > 0.2)
-        walkable = np.percentile(np.where(points[:, 1] < 0.1, reach, 0), 99.7)
+        facing = (sign * normals[:, axis] < -0.7) & (points[:, 1] > 1.0) & near & (reach > 0.2)
+        walkable = np.percentile(np.where(points[:, 1] < 0.1, reach, 0), 98)
         if facing.mean() > 0.03:
-            distance = max(np.percentile(reach[facing], 80), walkable)
+            distance = max(np.percentile(reach[facing], 65), walkable)
         elif axis == 1:
             distance = max(np.percentile(reach, 99) + 0.1, 2.7 - eye[1])
         else:
@@ -77,3 +77,15 @@ def fit_room(surface: Surface) -> Room:
         return float(eye[axis] + sign * np.clip(distance, 0.4 if axis == 1 else 0.9, _FARTHEST_WALL_M))
 
     return Room(yaw, np.array([wall(0, -1), 0, wall(2, -1)]), np.array([wall(axis, 1) for axis in range(3)]))
+
+
+def snapped_to_walls(surface: Surface, room: Room) -> Surface:
+    """Pulls what is nearly on a wall or the ceiling onto it, so that straight edges stay straight."""
+    rays = (surface.points - surface.eye) / surface.depth_m[..., None]
+    wall_depth = np.linalg.norm(room.hit(surface.eye, rays) - surface.eye, axis=-1) / np.linalg.norm(
+        rays, axis=-1
+    )
+    off = np.log(surface.depth_m / wall_depth)
+    # Furniture stands just in front of walls, but only a doorway or the sky lies behind one.
+    kept = rot.ease(np.where(off < 0, -off / 0.16, off / 0.3) - 0.3)
+    return replace(surface, depth_m=wall_depth * np.exp(off * kept))

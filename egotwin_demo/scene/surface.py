@@ -62,6 +62,11 @@ def _extremes(values: Array) -> tuple[Array, Array]:
     return cv2.erode(values, np.ones((3, 3))), cv2.dilate(values, np.ones((3, 3)))
 
 
+def _smoothed(log_depth: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
+    """Takes out ripples, which would make edges wobble, but not steps."""
+    return cv2.bilateralFilter(log_depth.astype(np.float32), 11, 0.07, 3)
+
+
 def metric_surface(geometry: Geometry, T_world_photo: Float[Array, "4 4"]) -> Surface:
     """Scales the depth so that the floor lies at y = 0, flattens the floor and sharpens edges."""
     lens, eye_height = geometry.lens, T_world_photo[1, 3]
@@ -79,7 +84,8 @@ def metric_surface(geometry: Geometry, T_world_photo: Float[Array, "4 4"]) -> Su
     # What stands on the floor moves with the floor around it, or it would hover.
     shift = (log_floor - log_depth) * pull
     spread = cv2.GaussianBlur(shift, (0, 0), 6) / (cv2.GaussianBlur(pull, (0, 0), 6) + 0.1)
-    log_depth = np.minimum(log_depth + shift + spread * (1 - pull), log_floor)
+    log_depth = log_depth + shift + spread * (1 - pull)
+    log_depth = np.minimum(np.where(pull > 0.5, log_depth, _smoothed(log_depth)), log_floor)
 
     on_floor = log_depth > log_floor - 0.025
     for _ in range(2):
