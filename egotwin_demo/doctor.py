@@ -13,7 +13,7 @@ from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.gl import renderer_name
-from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.camera import USUAL_LENS
 
 
 def _device() -> str:
@@ -23,7 +23,7 @@ def _device() -> str:
 
 def _rendering() -> str:
     pose = preset_pose("stand")
-    [frame] = render_body_view(pose, pose.Ts_world_head, Lens.from_fov(60), 64)
+    [frame] = render_body_view(pose, pose.Ts_world_head, USUAL_LENS, 64)
     if frame.std() == 0:
         raise Refusal(f"{renderer_name()} drew an empty picture; update the graphics driver.")
     return renderer_name()

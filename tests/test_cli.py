@@ -60,7 +60,7 @@ def test_out_may_be_an_empty_folder_but_nothing_is_overwritten(tmp_path, capsys)
     ]
     assert main(command) == 0
     made = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert set(made) == {"motion.npz", "take.json"}
+    assert set(made) == {"motion.npz", "motion.bvh", "motion.glb", "take.json"}
     assert main(command) == 1
     assert "already exists" in capsys.readouterr().err
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == made

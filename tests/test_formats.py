@@ -3,14 +3,18 @@ import pytest
 from conftest import ROOM_PHOTO, random_motion, random_rotations
 from numpy.testing import assert_allclose
 from PIL import ExifTags, Image
+from pygltflib import GLTF2
+from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Refusal
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.formats.bvh import parse_bvh
+from egotwin_demo.body.motion import chain, place_joints
+from egotwin_demo.formats.bvh import parse_bvh, write_bvh
+from egotwin_demo.formats.glb import write_glb
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms, write_transforms
-from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.camera import LEVEL_MOUNT, Lens
 
 BVH = """HIERARCHY
 ROOT hip { OFFSET 0 0 0 CHANNELS 6 Xposition Yposition Zposition Zrotation Xrotation Yrotation
@@ -32,6 +36,32 @@ def test_motion_round_trips(rng, tmp_path):
     motion = random_motion(rng)
     write_motion_npz(motion, tmp_path / "motion.npz")
     assert_allclose(read_motion_npz(tmp_path / "motion.npz").positions, motion.positions, atol=1e-5)
+
+
+def test_bvh_round_trips(rng, tmp_path):
+    motion = random_motion(rng)
+    write_bvh(motion, tmp_path / "motion.bvh")
+    rig = parse_bvh((tmp_path / "motion.bvh").read_text())
+    positions = place_joints(rig.root, chain(rig.Rs_parent_joint, rig.parents), rig.parents, rig.offsets)
+    assert (rig.fps, rig.names[0], rig.names[12]) == (16, "Hips", "LeftArm")
+    assert_allclose(positions, motion.positions, atol=1e-4)
+
+
+def test_glb_holds_the_animation_and_the_camera(rng, tmp_path):
+    motion = random_motion(rng)
+    write_glb(motion, LEVEL_MOUNT, Lens.from_fov(70), tmp_path / "motion.glb")
+    file = GLTF2.load_binary(tmp_path / "motion.glb")
+
+    def values(accessor):
+        view = file.bufferViews[file.accessors[accessor].bufferView]
+        return np.frombuffer(file.binary_blob(), "<f4", view.byteLength // 4, view.byteOffset)
+
+    root, *joints = file.animations[0].samplers
+    assert_allclose(values(root.input), np.arange(13) / 16)
+    assert_allclose(values(root.output).reshape(-1, 3), motion.pelvis, atol=1e-6)
+    quaternions = np.stack([values(joint.output).reshape(-1, 4) for joint in joints], axis=1)
+    assert_allclose(Rotation.from_quat(quaternions).as_matrix(), motion.Rs_parent_joint, atol=1e-5)
+    assert np.degrees(file.cameras[0].perspective.yfov) == pytest.approx(70)
 
 
 def test_cameras_round_trip(rng, tmp_path):

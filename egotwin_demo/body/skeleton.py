@@ -51,4 +51,10 @@ MIRRORED = [
     for name in JOINT_NAMES
 ]
 
+# What animation tools and game engines call the same joints.
+_HUMANOID = {"Pelvis": "Hips", "L5": "Spine", "L3": "Spine1", "T12": "Spine2", "T8": "Spine3"}
+_HUMANOID_LIMBS = {"UpperArm": "Arm", "UpperLeg": "UpLeg", "LowerLeg": "Leg", "Toe": "ToeBase"}
+_HUMANOID |= {side + ours: side + theirs for side in SIDES for ours, theirs in _HUMANOID_LIMBS.items()}
+HUMANOID_NAMES = tuple(_HUMANOID.get(name, name) for name in JOINT_NAMES)
+
 EYES_IN_HEAD = np.array([0.0, 0.045, 0.1])

@@ -19,7 +19,7 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
 _FULL_FRAME_DIAGONAL_MM = 43.27
 
 register_heif_opener()
-Image.MAX_IMAGE_PIXELS = MAX_MEGAPIXELS * 10**6
+Image.MAX_IMAGE_PIXELS = 2 * MAX_MEGAPIXELS * 10**6  # or Pillow warns about photos that we accept
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
-"""Renders a finished motion in its setting and writes the videos, cameras and sources."""
+"""Renders a finished motion in its setting and writes the videos and their cameras."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import Image
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import MOTION_FPS, Motion
@@ -18,7 +17,6 @@ from egotwin_demo.render.draft import render_draft
 from egotwin_demo.scene.paint import Paint
 
 FRAME_PIXELS = 480
-SOURCE_PHOTO = "source/photo.png"
 
 
 def ego_frames(
@@ -50,21 +48,3 @@ def film(
             write_body(body)
             write_both(np.hstack([ego, body]))
             on_frame(index / len(filmed))
-
-
-def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
-    """All that is needed to build the setting again, with what was painted."""
-    (folder / SOURCE_PHOTO).parent.mkdir()
-    Image.fromarray(setting.photo.pixels).save(folder / SOURCE_PHOTO, compress_level=1)
-    geometry = setting.geometry
-    np.savez(
-        folder / "source/scene.npz",
-        depth=geometry.depth,
-        floor=geometry.floor,
-        up_in_camera=geometry.up_in_camera,
-        along_wall_in_camera=[] if geometry.along_wall_in_camera is None else geometry.along_wall_in_camera,
-        lens_tangents=[geometry.lens.tan_x, geometry.lens.tan_y],
-        T_head_camera=setting.T_head_camera,
-        depth_m=setting.scene.surface.depth_m,
-        paint=paint.sums,
-    )

@@ -8,7 +8,6 @@ from itertools import count
 
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import FORMAT_VERSION, RECORD, Take, staged
@@ -28,7 +27,8 @@ def generate(request: Request, progress: Progress = lambda fraction, stage: None
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.
         from egotwin_demo.model.config import VIDEO_FPS
-        from egotwin_demo.pipeline.filming import SOURCE_PHOTO, film, write_sources
+        from egotwin_demo.pipeline.exports import SOURCE_PHOTO, write_motion_files, write_sources
+        from egotwin_demo.pipeline.filming import film
         from egotwin_demo.pipeline.models import load_models
         from egotwin_demo.pipeline.performer import Performer
         from egotwin_demo.pipeline.setting import build_setting
@@ -55,7 +55,7 @@ def generate(request: Request, progress: Progress = lambda fraction, stage: None
             lambda: progress(0.15 + 0.5 * min(next(steps) / most, 1), "Performing"),
         )
         motion = performer.perform(poses)
-        write_motion_npz(motion, folder / "motion.npz")
+        write_motion_files(motion, setting, folder)
         if setting is not None:
             write_sources(setting, performer.paint, folder)
         if setting is not None and not request.motion_only:

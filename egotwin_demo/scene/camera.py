@@ -68,3 +68,8 @@ def panorama_uv(directions: Float[Array, "*batch 3"]) -> Float[Array, "*batch 2"
     """Where world directions lie in an equirectangular picture whose centre is +Z."""
     x, y, z = np.moveaxis(rot.unit(directions), -1, 0)
     return np.stack([0.5 - np.arctan2(x, z) / (2 * np.pi), np.arccos(y.clip(-1, 1)) / np.pi], -1)
+
+
+# The camera of a wearer who has no photo to take it from.
+LEVEL_MOUNT = head_mount(facing_forward(np.array([0.0, 1.0, 0.0])))
+USUAL_LENS = Lens.from_fov(60)

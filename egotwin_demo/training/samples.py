@@ -19,7 +19,7 @@ from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.sampling.guidance import Scales
 from egotwin_demo.sampling.paths import motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
-from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
+from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.training.shards import read_shard, shard_paths
 
 _PROMPTS = ("walk forward, then turn left and wave", "jump", "sit down", "kick with the right leg")
@@ -42,8 +42,8 @@ def _first(folder: Path, name: str, models: Models) -> torch.Tensor:
 
 
 def _strip(motion: Motion) -> Array:
-    cameras = motion.Ts_world_head @ head_mount(facing_forward(np.array([0.0, 1.0, 0.0])))
-    return np.array(list(render_body_view(motion, cameras, Lens.from_fov(60), 160)))[::8]
+    cameras = motion.Ts_world_head @ LEVEL_MOUNT
+    return np.array(list(render_body_view(motion, cameras, USUAL_LENS, 160)))[::8]
 
 
 def _motion_vae(models: Models, held_out: Path) -> list[Array]:

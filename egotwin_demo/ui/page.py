@@ -51,7 +51,11 @@ def build_page() -> gr.Blocks:
         summary = " ".join(
             [f"Seed **{take.seed}**, made in {time.monotonic() - started:.0f} s.", *take.notes]
         )
-        return str(take.folder / "side_by_side.mp4"), summary, [whole, *map(str, take.files)]
+        return (
+            str(take.folder / "side_by_side.mp4"),
+            summary,
+            gr.File([whole, *map(str, take.files)], visible=True),
+        )
 
     with gr.Blocks(title="EgoTwin", analytics_enabled=False, delete_cache=(3600, 86400)) as page:
         gr.Markdown("# EgoTwin\nA photo and a sentence become a first-person video and the body that saw it.")
@@ -76,18 +80,19 @@ def build_page() -> gr.Blocks:
                     label="View and body", autoplay=True, loop=True, interactive=False, elem_id="take"
                 )
                 summary = gr.Markdown()
-                files = gr.File(label="Downloads", file_count="multiple", interactive=False, height=190)
+                files = gr.File(
+                    label="Downloads", file_count="multiple", interactive=False, height=190, visible=False
+                )
                 examples = gr.Examples(
                     [[str(ASSETS / "examples" / photo), pose, action] for photo, pose, action in _EXAMPLES],
                     [controls[name] for name in ("image", "pose", "prompt")],
                     label="Examples: one click makes the take",
                 )
-        gr.on(
-            [button.click, controls["prompt"].submit, examples.load_input_event.then],
-            make_take,
-            set(controls.values()),
-            [video, summary, files],
-            show_progress_on=video,
-            api_name="generate",
-        )
+        wiring: dict[str, Any] = {
+            "inputs": set(controls.values()),
+            "outputs": [video, summary, files],
+            "show_progress_on": video,
+        }
+        gr.on([button.click, controls["prompt"].submit], make_take, **wiring, api_name="generate")
+        examples.load_input_event.then(make_take, **wiring, api_visibility="private")
     return page

@@ -1,6 +1,7 @@
 """Serves the page, privately."""
 
 import secrets
+import signal
 import threading
 from contextlib import suppress
 
@@ -11,7 +12,7 @@ from egotwin_demo.resources import ASSETS
 from egotwin_demo.ui.page import build_page
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1", "[::1]")
-_CSS = "#take { aspect-ratio: 2 / 1; } .gradio-container { max-width: 1500px !important; margin: auto; }"
+_CSS = "#take { aspect-ratio: 2 / 1; } .gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }"
 
 
 def _warm_up() -> None:
@@ -50,4 +51,5 @@ def serve(host: str, port: int) -> None:
         raise Refusal(f"Cannot listen on {host}:{port}; choose another port with --port.") from error
     print(f"EgoTwin is at {page.local_url}", flush=True)
     threading.Thread(target=_warm_up, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary takes are removed
     page.block_thread()

@@ -1,0 +1,110 @@
+"""Writes binary glTF: the skinned body, its animation and the head camera."""
+
+from pathlib import Path
+
+import numpy as np
+import pygltflib as gltf
+from jaxtyping import Float
+from scipy.spatial.transform import Rotation
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.mesh import OUTFIT, body_mesh
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, JOINT_COUNT, OFFSETS, PARENTS, REST_POSITIONS
+from egotwin_demo.scene.camera import Lens
+
+_COMPONENTS = {"f": gltf.FLOAT, "u": gltf.UNSIGNED_SHORT}
+_TYPES = {1: gltf.SCALAR, 3: gltf.VEC3, 4: gltf.VEC4, 16: gltf.MAT4}
+
+
+class _Document:
+    def __init__(self) -> None:
+        self.file, self.binary = gltf.GLTF2(asset=gltf.Asset(generator="EgoTwin")), bytearray()
+
+    def accessor(self, values: Array, target: int | None = None) -> int:
+        rows = values.reshape(len(values), -1).astype("<f4" if values.dtype.kind == "f" else "<u2")
+        view = gltf.BufferView(buffer=0, byteOffset=len(self.binary), byteLength=rows.nbytes, target=target)
+        self.binary += rows.tobytes() + bytes(-rows.nbytes % 4)
+        self.file.bufferViews.append(view)
+        self.file.accessors.append(
+            gltf.Accessor(
+                bufferView=len(self.file.accessors),
+                componentType=_COMPONENTS[rows.dtype.kind],
+                count=len(rows),
+                type=_TYPES[rows.shape[1]],
+                min=rows.min(0).tolist(),
+                max=rows.max(0).tolist(),
+            )
+        )
+        return len(self.file.accessors) - 1
+
+
+def write_glb(motion: Motion, T_head_camera: Float[Array, "4 4"], lens: Lens, path: Path) -> None:
+    """glTF shares our axes and units, and its cameras look along -Z as ours do."""
+    document = _Document()
+    file = document.file
+    for joint, name in enumerate(HUMANOID_NAMES):
+        children = [child for child, parent in enumerate(PARENTS) if parent == joint]
+        offset = OFFSETS[joint] if joint else REST_POSITIONS[0]
+        file.nodes.append(gltf.Node(name=name, translation=offset.tolist(), children=children))
+    body, camera = JOINT_COUNT, JOINT_COUNT + 1
+    mount = {
+        "translation": T_head_camera[:3, 3].tolist(),
+        "rotation": Rotation.from_matrix(T_head_camera[:3, :3]).as_quat().tolist(),
+    }
+    file.nodes += [gltf.Node(name="Body", mesh=0, skin=0), gltf.Node(name="HeadCamera", camera=0, **mount)]
+    file.nodes[HEAD].children.append(camera)
+    view = gltf.Perspective(
+        aspectRatio=lens.tan_x / lens.tan_y, yfov=float(2 * np.arctan(lens.tan_y)), znear=0.06
+    )
+    file.cameras.append(gltf.Camera(type="perspective", perspective=view))
+    file.scenes, file.scene = [gltf.Scene(nodes=[0, body])], 0
+
+    _add_body(document)
+    _add_animation(document, motion)
+    file.buffers.append(gltf.Buffer(byteLength=len(document.binary)))
+    file.set_binary_blob(bytes(document.binary))
+    file.save_binary(path)
+
+
+def _add_body(document: _Document) -> None:
+    mesh, file = body_mesh(), document.file
+    joints = np.argsort(-mesh.skin_weights, axis=1)[:, :4]
+    weights = np.take_along_axis(mesh.skin_weights, joints, axis=1)
+    attributes = {
+        "POSITION": mesh.vertices,
+        "NORMAL": mesh.normals,
+        "COLOR_0": OUTFIT[mesh.garment] ** 2.2,  # glTF's colours are linear
+        "JOINTS_0": np.where(weights > 0, joints, 0),
+        "WEIGHTS_0": weights / weights.sum(1, keepdims=True),
+    }
+    primitive = gltf.Primitive(
+        attributes=gltf.Attributes(
+            **{k: document.accessor(v, gltf.ARRAY_BUFFER) for k, v in attributes.items()}
+        ),
+        indices=document.accessor(mesh.faces.ravel(), gltf.ELEMENT_ARRAY_BUFFER),
+        material=0,
+    )
+    file.meshes.append(gltf.Mesh(name="Body", primitives=[primitive]))
+    file.materials.append(gltf.Material(pbrMetallicRoughness=gltf.PbrMetallicRoughness(metallicFactor=0)))
+    Ts_joint_rest = rot.rigid(np.tile(np.eye(3), (JOINT_COUNT, 1, 1)), -REST_POSITIONS)
+    unbind = document.accessor(Ts_joint_rest.mT)  # column-major
+    file.skins.append(gltf.Skin(joints=list(range(JOINT_COUNT)), inverseBindMatrices=unbind, skeleton=0))
+
+
+def _add_animation(document: _Document, motion: Motion) -> None:
+    quaternions = Rotation.from_matrix(motion.Rs_parent_joint).as_quat()
+    # q and -q are one rotation, but some importers would swing the long way between them.
+    flips = np.where((quaternions[1:] * quaternions[:-1]).sum(-1) < 0, -1, 1)
+    quaternions[1:] *= np.cumprod(flips, axis=0)[..., None]
+    tracks = [
+        (0, "translation", motion.pelvis),
+        *((j, "rotation", quaternions[:, j]) for j in range(JOINT_COUNT)),
+    ]
+    seconds, animation = document.accessor(np.arange(len(motion)) / MOTION_FPS), gltf.Animation(name="Take")
+    for index, (node, kind, values) in enumerate(tracks):
+        animation.samplers.append(gltf.AnimationSampler(input=seconds, output=document.accessor(values)))
+        target = gltf.AnimationChannelTarget(node=node, path=kind)
+        animation.channels.append(gltf.AnimationChannel(sampler=index, target=target))
+    document.file.animations.append(animation)
