@@ -21,10 +21,8 @@ class TextEncoder:
 
     @torch.no_grad()
     def __call__(self, texts: list[str]) -> Float[Tensor, "texts tokens width"]:
-        """The sentence's mean, then its tokens, then zeros. All zeros stands for no text."""
-        batch = self.tokenizer(
-            texts, padding=True, truncation=True, max_length=self.tokens - 1, return_tensors="pt"
-        ).to(self.device)
+        """The whole text's mean, then its tokens, cut or padded with zeros. All zeros stands for no text."""
+        batch = self.tokenizer(texts, padding=True, truncation=True, return_tensors="pt").to(self.device)
         present = batch.attention_mask[..., None]
         hidden = self.model(batch.input_ids, batch.attention_mask).last_hidden_state * present
         hidden = torch.cat([hidden.sum(1, keepdim=True) / present.sum(1, keepdim=True), hidden], dim=1)

@@ -1,7 +1,10 @@
 """A model folder's networks, each loaded when it is first needed and then kept."""
 
+import threading
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from egotwin_demo.model.checkpoint import load_config, load_network, weights_identity
 from egotwin_demo.model.device import best_device
@@ -12,34 +15,49 @@ from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.scene.estimate import GeometryEstimator
 
+_Loaded = TypeVar("_Loaded")
+_loading = threading.Lock()
+
+
+def _loaded_once(load: Callable[["Models"], _Loaded]) -> "cached_property[_Loaded]":
+    """One load at a time: transformers changes torch's global state while it builds a model."""
+
+    def in_turn(models: "Models") -> _Loaded:
+        with _loading:
+            if load.__name__ not in vars(models):
+                vars(models)[load.__name__] = load(models)
+            return vars(models)[load.__name__]
+
+    return cached_property(in_turn)
+
 
 class Models:
     def __init__(self, folder: Path) -> None:
         self.folder, self.config, self.device = folder, load_config(folder), best_device()
 
-    @cached_property
+    @_loaded_once
     def identity(self) -> str:
         return weights_identity(self.folder)
 
-    @cached_property
+    @_loaded_once
     def dit(self) -> Dit:
         return load_network(Dit(self.config.dit), self.folder / "dit.safetensors").to(self.device)
 
-    @cached_property
+    @_loaded_once
     def motion_vae(self) -> MotionVae:
         vae = MotionVae(self.config.motion_vae)
         return load_network(vae, self.folder / "motion_vae.safetensors").to(self.device)
 
-    @cached_property
+    @_loaded_once
     def video_vae(self) -> VideoVae:
         vae = VideoVae(self.config.video_vae)
         return load_network(vae, self.folder / "video_vae.safetensors").to(self.device)
 
-    @cached_property
+    @_loaded_once
     def text_encoder(self) -> TextEncoder:
         return TextEncoder(self.config.text_encoder, self.config.dit.text_tokens, self.device)
 
-    @cached_property
+    @_loaded_once
     def estimate_geometry(self) -> GeometryEstimator:
         return GeometryEstimator(self.folder / "depth.safetensors", self.device)
 

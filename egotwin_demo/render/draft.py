@@ -95,18 +95,13 @@ def _shell(on: Canvas, scene: Scene, paint: Paint) -> _Draw:
     top, quad = np.array([0, room.high[1], 0]), np.array([[0, 1, 2], [0, 2, 3]])
     plaster, boards = on.texture(_mirror_tiled(grain(0.02))), on.texture(_mirror_tiled(shell.floor_detail))
     walls = np.concatenate([shell.wall_path, shell.wall_path + top])
+    wall_faces = _grid_faces(2, len(shell.wall_path))
+    # Oversized, with the walls drawn over them, or rounding would leave pinholes where they meet.
+    level = 1.02 * room.corners - 0.02 * room.corners.mean(0)
     layouts = [
-        (
-            "WALLS",
-            walls,
-            _grid_faces(2, len(shell.wall_path)),
-            np.tile(shell.wall_u, 2),
-            shell.walls,
-            plaster,
-            1.2,
-        ),
-        ("LEVEL", room.corners + top, quad, np.zeros(4), shell.ceiling, plaster, 1.2),
-        ("LEVEL", room.corners, quad, np.zeros(4), shell.floor, boards, shell.floor_detail_m),
+        ("LEVEL", level + top, quad, np.zeros(4), shell.ceiling, plaster, 1.2),
+        ("LEVEL", level, quad, np.zeros(4), shell.floor, boards, shell.floor_detail_m),
+        ("WALLS", walls, wall_faces, np.tile(shell.wall_u, 2), shell.walls, plaster, 1.2),
     ]
     parts = []
     for kind, points, faces, extra, colours, detail, detail_m in layouts:

@@ -12,7 +12,10 @@ from egotwin_demo.resources import ASSETS
 from egotwin_demo.ui.page import build_page
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1", "[::1]")
-_CSS = "#take { aspect-ratio: 2 / 1; } .gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }"
+_CSS = """
+#take { aspect-ratio: 2 / 1; }
+.gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }
+"""
 
 
 def _warm_up() -> None:
