@@ -91,8 +91,14 @@ def test_any_thread_can_render():
 def test_a_path_slows_and_stops_before_a_wall(speed):
     safe = setting_of(4).obstacles.braked(line(speed))
     steps = np.diff(safe[:, 2])
-    assert 2.9 < safe[-1, 2] < 3.5 and steps[-1] < 1e-3
+    assert 2.6 < safe[-1, 2] < 3.2 and steps[-1] < 1e-3
     assert np.abs(np.diff(steps)).max() < 0.04
+
+
+def test_a_path_that_was_stopped_can_come_back():
+    there = line(2.0)
+    safe = setting_of(4).obstacles.braked(np.concatenate([there, there[-2:60:-1]]))
+    assert safe[80, 2] - safe[-1, 2] > 2.2
 
 
 def test_a_path_goes_on_down_a_corridor_even_when_aimed_askew():
@@ -104,6 +110,6 @@ def test_a_path_goes_on_down_a_corridor_even_when_aimed_askew():
 
 def test_no_path_gets_through_the_fence(rng):
     setting = setting_of(3)
-    wild = np.cumsum(rng.normal([0, 0, 0.1], [0.3, 0, 0.3], (81, 3)), axis=0)
+    wild = np.cumsum(rng.normal([0, 0, 0.1], 0.3, (81, 3)), axis=0)
     fenced = setting.obstacles.fenced(wild - wild[0] + [0, 1.6, 0])
-    assert setting.scene.room.distance_to_walls(fenced).min() > 0.3
+    assert setting.scene.room.distance_to_walls(fenced).min() > 0.3 and fenced[:, 1].max() < 2.5

@@ -16,11 +16,12 @@ _BRAKING_M_S2 = 1.3
 _LOOK_AHEAD_M = np.arange(1, 100) * 0.06
 _SWERVES = rot.about("y", np.radians([0, 7, -7, 15, -15, 24, -24]))
 _LAST_RESORT_SHARE = 0.4
+_HEADROOM_M = 0.25
 
 
 class Obstacles:
     def __init__(self, scene: Scene, start: Float[Array, "3"]) -> None:
-        self.room = scene.room
+        self.room, self.start = scene.room, start
         points = scene.surface.points[~scene.surface.on_floor]
         self.trees = [
             cKDTree(points[(points[:, 1] > low) & (points[:, 1] <= high), ::2]) for low, high, _ in _BANDS
@@ -36,6 +37,14 @@ class Obstacles:
     def is_clear(self, points: Float[Array, "*batch 3"], share: float = 1.0) -> Array:
         return (self._distances(points) >= share * self.radii).all(-1)
 
+    def _room_to_spare(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch"]:
+        """Metres; negative where the head is too close to something, or too far from the start.
+
+        Walking all the way up to a far wall would magnify the photo into a blur.
+        """
+        beyond = self._distances(self.start + (points - self.start) * 1.35) - 0.25 * self.radii
+        return np.minimum((self._distances(points) - self.radii).min(-1), beyond[..., 1:].min(-1))
+
     def braked(self, path: Float[Array, "poses 3"]) -> Float[Array, "poses 3"]:
         """The same steps, bent a little to pass a thing or slowed to stop before it."""
         safe = path.copy()
@@ -44,7 +53,9 @@ class Obstacles:
             # Look where the walk is going, not where this one step sways.
             course = rot.unit(travel[max(index - 3, 0) : index + 5].sum(0))
             ahead = safe[index] + _LOOK_AHEAD_M[:, None] * (_SWERVES @ course)[:, None]
-            free_m = np.cumprod(self.is_clear(ahead), axis=1).sum(1) * _LOOK_AHEAD_M[0]
+            # From a spot that is already too close, any way that gets no closer is open.
+            open_way = self._room_to_spare(ahead) >= min(float(self._room_to_spare(safe[index])), 0)
+            free_m = np.cumprod(open_way, axis=1).sum(1) * _LOOK_AHEAD_M[0]
             speed = max(float(np.linalg.norm(step)) * MOTION_FPS, 1e-6)
             remaining_m = float(np.linalg.norm(travel[index:].sum(0)))
             enough = free_m >= min(speed**2 / (2 * _BRAKING_M_S2) + 1.2, remaining_m + 0.1, _LOOK_AHEAD_M[-2])
@@ -55,8 +66,9 @@ class Obstacles:
         return safe
 
     def fenced(self, path: Float[Array, "poses 3"]) -> Float[Array, "poses 3"]:
-        """The last resort: steps that would come near a surface are dropped."""
+        """The last resort: steps that would come near a surface are dropped, and jumps cut short."""
         safe = path.copy()
+        safe[:, 1] = np.minimum(path[:, 1], max(self.room.high[1] - _HEADROOM_M, path[0, 1]))
         for index, step in enumerate(np.diff(path, axis=0) * [1, 0, 1]):
             passed = safe[index] + np.linspace(0.25, 1, 4)[:, None] * step
             clear = self.is_clear(passed, _LAST_RESORT_SHARE).all()

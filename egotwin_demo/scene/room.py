@@ -88,4 +88,6 @@ def snapped_to_walls(surface: Surface, room: Room) -> Surface:
     off = np.log(surface.depth_m / wall_depth)
     # Furniture stands just in front of walls, but only a doorway or the sky lies behind one.
     kept = rot.ease(np.where(off < 0, -off / 0.16, off / 0.3) - 0.3)
-    return replace(surface, depth_m=wall_depth * np.exp(off * kept))
+    return replace(
+        surface, depth_m=np.where(surface.on_floor, surface.depth_m, wall_depth * np.exp(off * kept))
+    )

@@ -13,6 +13,7 @@ from egotwin_demo.scene.room import Room
 from egotwin_demo.scene.surface import Surface
 
 _FLOOR_TEXEL_M = 0.012
+_SKY_M = 50
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,10 @@ class _Projector:
 def build_shell(photo: UInt8[Array, "height width 3"], surface: Surface, room: Room, texels: int) -> Shell:
     """`texels` is the height of the walls' texture."""
     project = _Projector(photo, surface, 3 * texels)
-    walls, path, u = _walls(project, room, texels)
-    overhead = (surface.normals[..., 1] < -0.6) | (surface.points[..., 1] > 0.9 * room.high[1])
-    ceiling = _level(project, room, room.high[1], overhead & (surface.points[..., 1] > 2), walls[-1].mean(0))
-    floor = _level(project, room, 0, surface.on_floor, 0.6 * photo[::16, ::16].mean((0, 1)))
+    overhead = (surface.points[..., 1] > 0.9 * room.high[1]) | (surface.depth_m > _SKY_M)
+    ceiling = _level(project, room, room.high[1], overhead, photo[: len(photo) // 16].mean((0, 1)))
+    walls, path, u = _walls(project, room, texels, ceiling.mean((0, 1)))
+    floor = _level(project, room, 0, surface.on_floor, 0.7 * photo[::16, ::16].mean((0, 1)))
 
     # A patch of floor straight ahead, aligned with the walls as boards and tiles are.
     steps = pixel_centres(texels, texels) * 384 * _FLOOR_TEXEL_M
@@ -87,10 +88,14 @@ def _level(
     typical = np.median(colours[known], axis=0)
     nearness = np.exp(-cv2.distanceTransform((~known).astype(np.uint8), cv2.DIST_L2, 3) / 14)[..., None]
     filled = typical + nearness * (fill_smoothly(colours, known) - typical)
+    # A sliver, such as the shadow under a bed, says little about the rest.
+    filled = unseen + min(belongs.mean() / 0.05, 1) * (filled - unseen)
     return cv2.GaussianBlur(filled.astype(np.float32), (0, 0), 1.2)
 
 
-def _walls(project: _Projector, room: Room, texels: int) -> tuple[Picture, Array, Array]:
+def _walls(
+    project: _Projector, room: Room, texels: int, above: Float[Array, "3"]
+) -> tuple[Picture, Array, Array]:
     surface, top_m = project.surface, float(room.high[1])
     outline, metres = room.outline()
 
@@ -114,11 +119,10 @@ def _walls(project: _Projector, room: Room, texels: int) -> tuple[Picture, Array
     colours, known = project(
         strip(first + (np.arange(columns) + 0.5) / columns * (last - first), texels), belongs
     )
-    if not known.any():
-        colours, known = np.broadcast_to(project.photo.mean((0, 1)), colours.shape), ~known
-    walls = fill_smoothly(
-        colours, cv2.blur(cv2.erode(known.astype(np.float32), np.ones((3, 3))), (3, 3)) + 1e-6 * known
-    )
+    weight = cv2.blur(cv2.erode(known.astype(np.float32), np.ones((3, 3))), (3, 3))
+    # Where their tops are out of the picture, walls fade into the ceiling or the sky.
+    colours[-2:], weight[-2:] = np.where(known[-2:, :, None], colours[-2:], above), 1
+    walls = fill_smoothly(colours, weight)
 
     # An odd number of mirror images fills the rest, so that the last one meets the photo again.
     unseen_m = metres[-1] - (last - first)
