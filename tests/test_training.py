@@ -151,9 +151,9 @@ def test_a_spliced_window_does_what_its_events_say(cache, seed):
 
 def test_a_clips_draft_starts_as_its_video_does(cache):
     arrays, captions = read_shard(shard_path(cache / "clips", 0))
-    assert arrays["video"].shape == (2, 41, 64, 64, 3) and len(captions) == 2
+    assert arrays["video"].shape == (2, 41, 128, 128, 3) and len(captions) == 2
     assert np.abs(arrays["video"][:, 0] - arrays["draft"][:, 0, ..., :3].astype(float)).mean() < 8
-    assert (arrays["depth_m"] > 0).all()
+    assert 0.3 < np.median(arrays["depth_m"]) < 60
 
 
 @pytest.mark.parametrize(

@@ -22,18 +22,18 @@ class VaeConfig:
 
 @dataclass(frozen=True)
 class DitConfig:
-    layers: int = 10
-    heads: int = 3
+    layers: int = 14
+    heads: int = 4
     head_width: int = 64
     feed_forward_ratio: int = 2
     time_width: int = 64
-    text_tokens: int = 28
+    text_tokens: int = 40
     text_width: int = 384
-    video_pixels: int = 64
+    video_pixels: int = 128
     video_channels: int = 16
     patch: int = 2
-    motion_layers: int = 5
-    motion_width: int = 168
+    motion_layers: int = 7
+    motion_width: int = 224
     motion_channels: int = 48
     anchor: bool = True
 

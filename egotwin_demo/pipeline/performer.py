@@ -61,7 +61,7 @@ class Performer:
     def _add(self, beat: Beat) -> None:
         models, request, setting = self.models, self.request, self.setting
         if not models.text_encoder.fits(beat.text):
-            self.notes.add("Only the gist of the action was read past about 18 words; keep it short.")
+            self.notes.add("Only the gist of the action was read past about 25 words; keep it short.")
         alone, together = motion_leads(request.steps)
         scales = Scales(request.text_scale, request.video_scale, request.motion_scale)
         noise = Sample.noise(models.config.dit, self.generator, models.device)

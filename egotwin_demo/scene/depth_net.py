@@ -13,7 +13,6 @@ from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
 BACKBONE = "facebook/dinov2-small"
 PATCH = 14
 OUTPUT_PER_PATCH = 8
-FARTHEST_M = 60.0
 _WIDTH = 192
 
 Pictures = Float[Tensor, "batch 3 height width"]

@@ -120,8 +120,8 @@ def train_text_to_motion(run: Run) -> None:
 def train_video_vae(run: Run) -> None:
     video = datasets.read_all(run.cache / "clips", run.device, ("video",))[0]["video"]
     vae = run.to_train(VideoVae(run.config.video_vae), "video_vae")
-    # Every crop of 13 frames and 48x48 pixels, as a view.
-    crops = video.unfold(1, 13, 2).unfold(2, 48, 2).unfold(3, 48, 2).movedim(4, -1)
+    # Every crop of 17 frames and 64x64 pixels, as a view.
+    crops = video.unfold(1, 17, 4).unfold(2, 64, 8).unfold(3, 64, 8).movedim(4, -1)
 
     def losses() -> Losses:
         corner = [torch.randint(size, (run.batch,), device=run.device) for size in crops.shape[:4]]

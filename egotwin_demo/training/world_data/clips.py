@@ -19,7 +19,6 @@ from egotwin_demo.model.config import DitConfig
 from egotwin_demo.render.draft import photo_light, render_draft
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
-from egotwin_demo.scene.depth_net import FARTHEST_M
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import Scene, build_scene
@@ -61,7 +60,7 @@ def perform(props: Props, motion: Motion, size: int, rng: Random) -> Performance
     lens = Lens(wide.tan_x * (1 - 2 * side / _PHOTO_PIXELS), wide.tan_y * (1 - 2 * top / _PHOTO_PIXELS))
     lighting = rng.getstate()  # both renders draw the same lights
     [photo], [depth] = render_place(place, Ts_place_camera[:1], [wide], _PHOTO_PIXELS)
-    photo, depth = np.ascontiguousarray(photo[framed]), np.minimum(depth[framed], FARTHEST_M)
+    photo, depth = np.ascontiguousarray(photo[framed]), depth[framed]
     rng.setstate(lighting)
     wearer = partial(Wearer, motion=placed, outfit=OUTFIT, light=photo_light(photo))
     frames, depths = render_place(

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens, panorama_uv
-from egotwin_demo.scene.depth_net import FARTHEST_M, OUTPUT_PER_PATCH, PATCH
+from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH
 from egotwin_demo.training.shards import Shard
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
 from egotwin_demo.training.world_data.place import Place
@@ -36,7 +36,7 @@ def photo_shard(scenes: Path, held_out: bool, seed: int, number: int) -> Shard:
         for pixels, depth, camera, lens in zip(pictures, depths[:, 1::3, 1::3], cameras, lenses, strict=True):
             if np.percentile(depth, 60) > 0.9 and np.percentile(depth, 5) > 0.3:
                 pixels = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
-                rows.append((pixels, np.minimum(depth, FARTHEST_M) / camera[1, 3], camera, lens))
+                rows.append((pixels, depth / camera[1, 3], camera, lens))
     del rows[PHOTOS_PER_SHARD - _PANORAMA_CROPS :]
     for _ in range(_PANORAMA_CROPS):
         panorama = picture(scenes / rng.choice(props.of("indoor indoor outdoor studio")))

@@ -17,6 +17,7 @@ from egotwin_demo.training.world_data.place import Finish, Place
 from egotwin_demo.training.world_data.props import picture, shapes
 
 _SHADER = Path(__file__).with_name("place.glsl")
+_FARTHEST_M = 60.0
 _Part = tuple[moderngl.VertexArray, Float[Array, "3"], moderngl.Texture]
 
 
@@ -108,4 +109,5 @@ def render_place(
 
         clip = np.array([lens.clip_matrix() for lens in lenses]) @ np.linalg.inv(Ts_world_camera)
         pictures, depths = on.views(draw, clip, size, with_depth=True)
-    return pictures[..., :3], depths
+    # A pixel that nothing covered has no depth, and counts as sky.
+    return pictures[..., :3], np.where(depths > 0, np.minimum(depths, _FARTHEST_M), _FARTHEST_M)
