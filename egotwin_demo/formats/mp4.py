@@ -11,7 +11,7 @@ from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 
-_OPTIONS = "-crf 18 -preset veryfast -movflags +faststart -colorspace smpte170m -threads 2"
+_OPTIONS = "-crf 18 -preset superfast -movflags +faststart -colorspace smpte170m -threads 2"
 
 
 @contextmanager

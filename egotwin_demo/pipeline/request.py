@@ -33,7 +33,7 @@ class Request(Options):
         int | None, Field(description="the same seed gives the same take; random if left out")
     ] = None
     steps: Annotated[int, Field(description="denoising steps")] = 20
-    text_scale: Annotated[float, Field(description="how closely the take follows the words")] = 2.5
+    text_scale: Annotated[float, Field(description="how closely the take follows the words")] = 2.0
     video_scale: Annotated[float, Field(description="how strongly the video steers the motion")] = 1.0
     motion_scale: Annotated[float, Field(description="how strongly the motion steers the video")] = 1.0
     fov: Annotated[

@@ -67,7 +67,7 @@ def _photo(on: Canvas, scene: Scene) -> _Draw:
     points = (surface.eye + rays * depth[..., None]).reshape(-1, 3)
 
     faces = _grid_faces(*depth.shape)
-    tearing = np.pad(surface.at_edge, 1, mode="edge").reshape(-1, 1)
+    tearing = np.pad(surface.at_edge, 1, constant_values=True).reshape(-1, 1)
     # Far to near, so that what dissolves has its background under it already.
     faces = faces[np.argsort(-depth.ravel()[faces].max(1), kind="stable")]
     triangles, picture = (

@@ -21,7 +21,7 @@ def _line(start: Clocks, end: Clocks, steps: int) -> list[Clocks]:
 
 def motion_leads(steps: int) -> tuple[list[Clocks], list[Clocks]]:
     """Motion alone until its path is settled enough for one draft; then both, to the end."""
-    together = max(steps // 4, 2)
+    together = max(steps // 6, 2)
     handover = Clocks(_HANDOVER, PURE_NOISE)
     return (
         _line(Clocks(PURE_NOISE, PURE_NOISE), handover, steps - together),

@@ -12,6 +12,7 @@ from egotwin_demo.scene.scene import Scene
 # Heights in metres, and how far the head keeps from things there. Walls get more room than a
 # table needs, because from close by the photo is only a blur.
 _BANDS = ((0.3, 1.1, 0.42), (1.1, 2.1, 1.0))
+_CELL_M = 0.04
 _BRAKING_M_S2 = 1.3
 _LOOK_AHEAD_M = np.arange(1, 100) * 0.06
 _SWERVES = rot.about("y", np.radians([0, 7, -7, 15, -15, 24, -24]))
@@ -23,9 +24,8 @@ class Obstacles:
     def __init__(self, scene: Scene, start: Float[Array, "3"]) -> None:
         self.room, self.start = scene.room, start
         points = scene.surface.points[~scene.surface.on_floor]
-        self.trees = [
-            cKDTree(points[(points[:, 1] > low) & (points[:, 1] <= high), ::2]) for low, high, _ in _BANDS
-        ]
+        bands = [points[(points[:, 1] > low) & (points[:, 1] <= high), ::2] for low, high, _ in _BANDS]
+        self.trees = [cKDTree(np.unique(np.round(band / _CELL_M), axis=0) * _CELL_M) for band in bands]
         wanted = np.array([radius for *_, radius in _BANDS] + [_BANDS[-1][2]])
         # Whoever took the photo stood this close, so it cannot be too close.
         self.radii = np.minimum(wanted, 0.7 * self._distances(start))
@@ -47,6 +47,8 @@ class Obstacles:
 
     def braked(self, path: Float[Array, "poses 3"]) -> Float[Array, "poses 3"]:
         """The same steps, bent a little to pass a thing or slowed to stop before it."""
+        if self._room_to_spare(path).min() >= 0:
+            return path
         safe = path.copy()
         travel = np.diff(path, axis=0) * [1, 0, 1]
         for index, step in enumerate(travel):

@@ -11,6 +11,7 @@ from egotwin_demo.scene.camera import panorama_uv
 from egotwin_demo.scene.scene import Scene
 
 _ROWS, _COLUMNS = 64, 128
+_TRUST = 0.7  # the DiT has seen only rendered places, and at full strength it greys real colours
 
 
 @dataclass
@@ -41,4 +42,4 @@ class Paint:
         """The mean change, fading out where little was looked at."""
         wrapped = np.pad(self.sums, ((0, 0), (8, 8), (0, 0)), mode="wrap")
         smooth = cv2.GaussianBlur(wrapped, (0, 0), 1.5)[:, 8:-8]
-        return (smooth[..., :3] / (smooth[..., 3:] + 8)).astype(np.float32)
+        return (_TRUST * smooth[..., :3] / (smooth[..., 3:] + 8)).astype(np.float32)
