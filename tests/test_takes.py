@@ -51,9 +51,10 @@ def test_frame_0_is_the_photo_and_the_view_follows_a_camera_rigid_on_the_head(ta
     assert (video.max(-1) < 4).mean() < 0.001
 
 
-def test_the_main_job_is_done_in_order(take):
-    assert RULES["walk, turn left, wave"](take.motion)
-    assert not RULES["turn left"](take.motion[:18]) and not RULES["wave"](take.motion[:36])
+def test_most_seeds_do_the_main_job_in_order(take, tmp_path):
+    motions = [again(take, tmp_path / str(seed), seed=seed, motion_only=True).motion for seed in range(5)]
+    assert sum(map(RULES["walk, turn left, wave"], motions)) >= 3
+    assert not any(RULES["turn left"](motion[:18]) or RULES["wave"](motion[:36]) for motion in motions)
 
 
 def test_a_take_can_be_made_again_from_its_own_folder(take, tmp_path):

@@ -1,5 +1,6 @@
 """What a user asks for. The command line, job files and the page all build one of these."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -58,6 +59,18 @@ class Request(Options):
         if not any(character.isalpha() for character in prompt):
             raise Refusal('The action is empty; say what to do, such as "walk forward".')
         return " ".join(prompt.encode(errors="replace").decode().split())
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _may_be_a_path(cls, model: object) -> object:
+        return str(model) if isinstance(model, Path) else model
+
+    @field_validator("image", "out")
+    @classmethod
+    def _as_a_shell_reads_it(cls, path: Path | None) -> Path | None:
+        if "\0" in str(path):
+            raise Refusal("A path cannot hold a null character.")
+        return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~unknown")
 
     @field_validator("pose")
     @classmethod
