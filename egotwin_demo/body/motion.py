@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT, MIRRORED, OFFSETS, PARENTS
+from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT, MIRRORED, OFFSETS, PARENTS, REST_POSITIONS
 
 MOTION_FPS = 16
 WINDOW_POSES = 81
@@ -55,7 +55,7 @@ class Motion:
 
     @classmethod
     def rest(cls, frames: int = 1) -> "Motion":
-        pelvis = np.tile([0.0, 0.93, 0.0], (frames, 1))
+        pelvis = np.tile(REST_POSITIONS[0], (frames, 1))
         return cls(pelvis, np.tile(np.eye(3), (frames, JOINT_COUNT, 1, 1)))
 
     def __len__(self) -> int:

@@ -101,9 +101,8 @@ class Performer:
         mask = np.zeros((WINDOW_POSES, len(Known)), bool)
         if head_path is not None:
             T_world_start = start_frame(carried)
-            features[:poses, PARTS["head_position"]] = (head_path - T_world_start[:3, 3]) @ T_world_start[
-                :3, :3
-            ]
+            from_start = head_path - T_world_start[:3, 3]
+            features[:poses, PARTS["head_position"]] = from_start @ T_world_start[:3, :3]
             mask[:poses, Known.GROUND_PATH] = True
         features[: len(carried)] = to_features(carried, self.contacts[-len(carried) :])
         mask[: len(carried)] = mask[:poses, Known.ACTING] = True

@@ -25,7 +25,6 @@ class Budget:
     minutes: float
     learning_rate: float
     save_every_seconds: float
-    cuda_graph: bool = True
 
 
 class _Objective(nn.Module):
@@ -77,7 +76,7 @@ def fit(
         return {name: value.detach() for name, value in values.items()}
 
     total = budget.minutes * 60
-    if budget.cuda_graph and device.type == "cuda" and accelerator.num_processes == 1:
+    if device.type == "cuda" and accelerator.num_processes == 1:
         rate.zero_()
         update = _as_cuda_graph(update)
     started, saved = time.monotonic() - seconds, seconds
