@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 
+from benchmarks.prompts import PROMPTS
 from egotwin_demo import Request
 from egotwin_demo.body.contacts import floor_gaps
 from egotwin_demo.body.motion import MOTION_FPS, WINDOW_POSES
@@ -16,29 +17,8 @@ from egotwin_demo.evaluation.actions import RULES
 from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.pipeline.performer import Performer
 
-# Model-written. The training captions cannot produce any of these sentences.
-PROMPTS = {
-    "walk": (
-        "walk over to the far end",
-        "I'm going to stroll onward",
-        "make your way forward",
-        "朝前面走一走",
-    ),
-    "run": ("run as if chased", "go running down the lane", "take off at a jog", "快点跑过去"),
-    "turn left": ("hang a left", "turn yourself leftwards", "I spin to my left side", "把身体转到左侧"),
-    "turn right": ("hang a right", "turn yourself rightwards", "I spin to my right side", "把身体转到右侧"),
-    "jump": ("jump off the ground", "do a little hop", "give one big jump", "用力跳一次"),
-    "sit": ("be seated", "plop down on a stool", "I'd like to sit for a while", "找个地方坐一会儿"),
-    "kick": ("give the bin a good kick", "punt the football", "kick high", "抬腿踢出去"),
-    "wave": ("wave farewell", "give them a friendly wave", "wave to the camera", "向朋友挥挥手"),
-    "walk, turn left, wave": (
-        "go on a few paces, hang a left, and wave farewell",
-        "walk onward, turn leftwards, then wave at them",
-    ),
-}
 
-
-def main(model: str = "compact", seeds: str = "5", text_scale: str | None = None) -> None:
+def main(model: str = "compact", seeds: str = "3", text_scale: str | None = None) -> None:
     models, scale = load_models(model), {"text_scale": text_scale} if text_scale else {}
     slides, sinks = [], []
     for action, prompts in PROMPTS.items():

@@ -1,6 +1,6 @@
 """Whether the DiT earns its place: held-out clips with its paint, and with the DiT bypassed.
 
-Both get frame 0's photo and the true motion, and both estimate the depth.
+Both get frame 0's photo and the true motion, and both estimate the depth. One frame a second is scored.
 Run as `python -m benchmarks.painting SOURCE CACHE [MODEL] [CLIPS] [SEED]`.
 """
 
@@ -33,7 +33,7 @@ SIZE = 224
 
 
 @torch.no_grad()
-def main(source: str, cache: str, model: str = "compact", clips: str = "40", seed: str = "0") -> None:
+def main(source: str, cache: str, model: str = "compact", clips: str = "60", seed: str = "0") -> None:
     models, props = load_models(model), load_props(Path(source, "scenes"), held_out=True)
     windows, captions = read_shard(shard_paths(Path(cache, "held_out/windows"))[0])
     usual = Request(prompt="any", out=".", motion_only=True)
@@ -43,14 +43,14 @@ def main(source: str, cache: str, model: str = "compact", clips: str = "40", see
     )
 
     def dino(frames: np.ndarray) -> torch.Tensor:
-        pictures = torch.from_numpy(frames[4::9].copy()).permute(0, 3, 1, 2).to(models.device) / 255
+        pictures = torch.from_numpy(frames[1:].copy()).permute(0, 3, 1, 2).to(models.device) / 255
         return models.estimate_geometry.backbone(pictures)[:, 1:, -384:]
 
     scores = []
     for row in Random(seed).sample(range(len(captions)), int(clips)):
         features = torch.from_numpy(windows["features"][row]).float()
         filmed = from_features(features.double().numpy())[0][::2]
-        true = perform(props, filmed, SIZE, Random(f"{seed} {row}"))
+        true = perform(props, filmed[::8], SIZE, Random(f"{seed} {row}"))
         geometry = models.estimate_geometry(true.photo, true.geometry.lens.fov_degrees)
         geometry = replace(geometry, up_in_camera=true.geometry.up_in_camera)
         cameras = true.Ts_world_camera
@@ -68,7 +68,7 @@ def main(source: str, cache: str, model: str = "compact", clips: str = "40", see
 
         pair = []
         for used in (Paint(), paint):
-            frames = render_draft(scene, used, filmed, cameras, SIZE)[..., :3]
+            frames = render_draft(scene, used, filmed[::8], cameras, SIZE)[..., :3]
             error = (frames[1:] - true.video[1:].astype(float)) / 255
             distance = 1 - torch.cosine_similarity(dino(frames), dino(true.video), dim=-1).mean()
             pair.append([-10 * np.log10((error**2).mean()), 255 * np.abs(error).mean(), float(distance)])

@@ -11,24 +11,13 @@ import imageio.v3 as iio
 import numpy as np
 from scipy.spatial import cKDTree
 
+from benchmarks.prompts import PROMPTS
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.evaluation.actions import RULES
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.scene.camera import Lens
-
-PROMPTS = {
-    "walk": "walk over to the far end",
-    "run": "go running down the lane",
-    "turn left": "turn yourself leftwards",
-    "turn right": "hang a right",
-    "jump": "jump off the ground",
-    "sit": "plop down on a stool",
-    "kick": "give the bin a good kick",
-    "wave": "give them a friendly wave",
-    "walk, turn left, wave": "walk forward, then turn left and wave",
-}
 
 
 def frames_of(take: Take, name: str = "ego.mp4") -> np.ndarray:
@@ -41,7 +30,8 @@ def measure(take: Take, photo: Path) -> dict[str, float]:
         depth, photo_lens = scene["depth_m"], Lens(*scene["lens_tangents"])
     points = (photo_lens.rays(*depth.shape[::-1]) * depth[..., None]).reshape(-1, 3)
     points = points @ cameras[0, :3, :3].T + cameras[0, :3, 3]
-    first = read_photo(photo).central_square(frames.shape[1])
+    source = read_photo(photo)
+    first = source.central_square(frames.shape[1])
     tracked = disagreement_degrees(frames, cameras, lens)
     return {
         "tracking_deg": np.median(tracked) if len(tracked) else np.nan,
@@ -50,6 +40,7 @@ def measure(take: Take, photo: Path) -> dict[str, float]:
         "travel_m": np.linalg.norm(cameras[-1, ::2, 3] - cameras[0, ::2, 3]),
         "last_second_m": np.linalg.norm(take.motion.pelvis[-1, ::2] - take.motion.pelvis[-17, ::2]),
         "black_share": (frames.max(-1) < 4).mean(),
+        "black_share_of_photo": (source.pixels.max(-1) < 4).mean(),
     }
 
 
@@ -58,7 +49,8 @@ def main(photos: str, out: str, model: str = "compact") -> None:
     rows, done = [], dict.fromkeys(PROMPTS, 0)
     for seed, photo in enumerate(paths):
         strips = []
-        for index, (action, prompt) in enumerate(PROMPTS.items()):
+        for index, (action, wordings) in enumerate(PROMPTS.items()):
+            prompt = wordings[seed % len(wordings)]
             folder = Path(out, f"{photo.stem}-{index}")
             take = generate(Request(image=photo, prompt=prompt, out=folder, seed=seed, model=model))
             rows.append(measure(take, photo))
@@ -71,7 +63,7 @@ def main(photos: str, out: str, model: str = "compact") -> None:
         print(name, "min, median, max:", np.nanpercentile([row[name] for row in rows], [0, 50, 100]).round(3))
 
     def turning(name: str, **options: float) -> Take:
-        prompt = PROMPTS["walk, turn left, wave"]
+        prompt = "walk forward, then turn left and wave"
         return generate(Request(image=paths[0], prompt=prompt, out=Path(out, name), model=model, **options))
 
     usual = turning("usual", seed=0)

@@ -11,7 +11,7 @@ from egotwin_demo.scene.camera import panorama_uv
 from egotwin_demo.scene.scene import Scene
 
 _ROWS, _COLUMNS = 64, 128
-_TRUST = 0.7  # the DiT has seen only rendered places, and at full strength it greys real colours
+_TRUST = 0.45  # the DiT has seen only rendered places, and at full strength it greys real colours
 
 
 @dataclass
