@@ -94,6 +94,9 @@ def test_exif_gives_the_orientation_and_the_lens(picture, tmp_path):
     photo = read_photo(tmp_path / "sideways.png")
     assert (photo.pixels == np.asarray(picture)).all()
     assert photo.fov_degrees == pytest.approx(90, abs=0.1)
+    photo.save_png(tmp_path / "kept.png")
+    kept = read_photo(tmp_path / "kept.png")
+    assert (kept.pixels == photo.pixels).all() and kept.focal_mm == 18
 
 
 @pytest.mark.parametrize(

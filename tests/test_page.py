@@ -12,6 +12,7 @@ from urllib.parse import urlparse
 
 import pytest
 from conftest import ROOM_PHOTO
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 180_000
@@ -73,6 +74,12 @@ def test_from_upload_to_a_playing_video_and_a_download(page):
         request = json.loads(whole.read("take.json"))["request"]
         assert {"ego.mp4", "motion.npz", "source/photo.png"} <= set(whole.namelist())
     assert (request["prompt"], request["pose"], request["seed"]) == ("stand up <b>now</b>", "sit", 7)
+
+
+def test_an_iphone_photo_gets_a_preview(page, tmp_path):
+    Image.open(ROOM_PHOTO).resize((400, 300)).save(tmp_path / "phone.HEIC")
+    upload(page, tmp_path / "phone.HEIC")
+    page.wait_for_function("() => [...document.images].some(image => image.naturalWidth == 400)")
 
 
 def test_an_example_takes_one_click(page):

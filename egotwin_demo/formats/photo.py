@@ -24,10 +24,24 @@ Image.MAX_IMAGE_PIXELS = 2 * MAX_MEGAPIXELS * 10**6  # or Pillow warns about pho
 
 @dataclass(frozen=True)
 class Photo:
-    """Upright pixels and nothing else of the file, so no GPS tag can reach a take."""
+    """Upright pixels, the lens and nothing else of the file, so no GPS tag can reach a take."""
 
     pixels: UInt8[Array, "height width 3"]
-    fov_degrees: float | None  # horizontal, when the file names its lens
+    focal_mm: int | None  # the 35 mm equivalent, when the file names it
+
+    @property
+    def fov_degrees(self) -> float | None:
+        """Horizontal."""
+        height, width, _ = self.pixels.shape
+        half_width_mm = _FULL_FRAME_DIAGONAL_MM / 2 * width / np.hypot(width, height)
+        return float(np.degrees(2 * np.arctan(half_width_mm / self.focal_mm))) if self.focal_mm else None
+
+    def save_png(self, path: Path) -> None:
+        """Reads back as the same photo."""
+        exif = Image.Exif()
+        if self.focal_mm:
+            exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = self.focal_mm
+        Image.fromarray(self.pixels).save(path, compress_level=1, exif=exif.tobytes())
 
     def central_square(self, size: int) -> UInt8[Array, "size size 3"]:
         return np.asarray(ImageOps.fit(Image.fromarray(self.pixels), (size, size), Image.Resampling.LANCZOS))
@@ -58,7 +72,7 @@ def read_photo(path: Path) -> Photo:
             f"{path.name} could not be read as a photo; use a complete JPEG, PNG, WebP, HEIC, AVIF or TIFF."
         ) from error
     image.thumbnail((WORKING_SIDE, WORKING_SIDE), Image.Resampling.BICUBIC)
-    return Photo(np.asarray(image), _fov_degrees(focal_mm, *image.size))
+    return Photo(np.asarray(image), focal_mm if isinstance(focal_mm, int) and 10 <= focal_mm <= 200 else None)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
@@ -67,10 +81,3 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
-
-
-def _fov_degrees(focal_mm: object, width: int, height: int) -> float | None:
-    if not isinstance(focal_mm, int) or not 10 <= focal_mm <= 200:
-        return None
-    half_width_mm = _FULL_FRAME_DIAGONAL_MM / 2 * width / np.hypot(width, height)
-    return float(np.degrees(2 * np.arctan(half_width_mm / focal_mm)))

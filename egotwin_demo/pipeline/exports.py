@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.bvh import write_bvh
@@ -26,7 +25,7 @@ def write_motion_files(motion: Motion, setting: Setting | None, folder: Path) ->
 def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
     """All that is needed to build the setting again, with what was painted."""
     (folder / SOURCE_PHOTO).parent.mkdir()
-    Image.fromarray(setting.photo.pixels).save(folder / SOURCE_PHOTO, compress_level=1)
+    setting.photo.save_png(folder / SOURCE_PHOTO)
     geometry = setting.geometry
     np.savez(
         folder / "source/scene.npz",

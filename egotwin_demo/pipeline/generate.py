@@ -42,7 +42,7 @@ def generate(request: Request, progress: Progress = lambda fraction, stage: None
             estimate_geometry, fov = models.estimate_geometry, request.fov or photo.fov_degrees
             progress(0.03, "Reading the room")
             setting = build_setting(photo, estimate_geometry(photo.pixels, fov), start)
-            repeatable |= {"image": SOURCE_PHOTO, "fov": fov}
+            repeatable |= {"image": SOURCE_PHOTO}
 
         poses = round(request.seconds * VIDEO_FPS) * MOTION_FPS // VIDEO_FPS + 1
         steps, most = count(1), 1.75 * request.steps * len(plan_beats(request.prompt, poses))

@@ -3,11 +3,14 @@
 import html
 import shutil
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.request import LIMITS, POSES, Request
 from egotwin_demo.resources import ASSETS
@@ -27,10 +30,20 @@ def _slider(name: str, label: str, step: float) -> gr.Slider:
     return gr.Slider(*LIMITS[name], field.default, step=step, label=label, info=about[0].upper() + about[1:])
 
 
-def _photo_input() -> gr.Image:
+def _photo_input(shelf: Shelf) -> gr.Image:
     photo = gr.Image(label="First-person photo", type="filepath", sources=["upload", "clipboard"], height=300)
-    # Gradio would open and re-save the file, which loses the lens and fails before we can say why.
-    vars(photo)["preprocess"] = lambda upload: upload.path if upload else None
+
+    def viewable(upload: dict[str, Any]) -> Any:
+        """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG."""
+        if Path(upload["path"]).suffix.lower() in (".heic", ".heif", ".tif", ".tiff"):
+            with suppress(Refusal):  # Generate will say why
+                folder = shelf.new_folder()
+                folder.mkdir(parents=True)
+                read_photo(Path(upload["path"])).save_png(folder / "photo.png")
+                return str(folder / "photo.png")
+        return gr.skip()
+
+    photo.upload(viewable, photo, photo, preprocess=False, api_visibility="private")
     return photo
 
 
@@ -41,6 +54,7 @@ def build_page() -> gr.Blocks:
         started = time.monotonic()
         try:
             options = {name: values[control] for name, control in controls.items()}
+            options["image"] = (options["image"] or {}).get("path")
             if options["image"] is None:
                 raise Refusal("Add a photo first, or click an example.")
             options |= {"prompt": options["prompt"] or "", "seed": (options["seed"] or "").strip() or None}
@@ -62,7 +76,7 @@ def build_page() -> gr.Blocks:
         with gr.Row():
             with gr.Column(scale=2, min_width=320):
                 controls: dict[str, Any] = {
-                    "image": _photo_input(),
+                    "image": _photo_input(shelf),
                     "pose": gr.Radio(list(POSES), value="stand", label="Start pose"),
                     "prompt": gr.Textbox(label="Action", placeholder="walk forward, then turn left and wave"),
                 }
@@ -92,6 +106,8 @@ def build_page() -> gr.Blocks:
             "inputs": set(controls.values()),
             "outputs": [video, summary, files],
             "show_progress_on": video,
+            # Gradio would open and re-save the photo, which loses the lens and fails before we can say why.
+            "preprocess": False,
         }
         gr.on([button.click, controls["prompt"].submit], make_take, **wiring, api_name="generate")
         examples.load_input_event.then(make_take, **wiring, api_visibility="private")
