@@ -16,6 +16,13 @@ _CSS = """
 #take { aspect-ratio: 2 / 1; }
 .gradio-container { width: 100%; max-width: 1500px !important; margin: auto; }
 """
+# Some browsers give an iPhone's IMG_0001.HEIC no media type, and Gradio then refuses the upload.
+_HEAD = """<script>
+const storedType = Object.getOwnPropertyDescriptor(Blob.prototype, "type").get;
+Object.defineProperty(File.prototype, "type", {
+    get() { return /[.]hei[cf]$/i.test(this.name) ? "image/heic" : storedType.call(this); },
+});
+</script>"""
 
 
 def _warm_up() -> None:
@@ -47,6 +54,7 @@ def serve(host: str, port: int) -> None:
             allowed_paths=[str(ASSETS / "examples")],
             theme=theme,
             css=_CSS,
+            head=_HEAD,
             prevent_thread_lock=True,
             quiet=True,
         )
