@@ -32,6 +32,11 @@ def first_frame_only(draft: VideoLatents) -> VideoLatents:
     return F.pad(draft[:, :, :1], (0, 0, 0, 0, 0, draft.shape[2] - 1))
 
 
+def video_condition(config: DitConfig, draft: VideoLatents) -> VideoLatents:
+    """With the anchor off, the first frame alone and without its known-pixel channel."""
+    return draft if config.anchor else first_frame_only(draft[:, :-1])
+
+
 class TimeEmbedding(nn.Module):
     """An MLP over both timesteps. Its first layer is in halves, because CogVideoX has only one."""
 

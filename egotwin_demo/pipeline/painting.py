@@ -7,7 +7,7 @@ import torch
 
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.dit import first_frame_only
+from egotwin_demo.model.dit import video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.render.draft import render_draft
@@ -32,7 +32,7 @@ def paint_window(
     draft = render_draft(setting.scene, Paint(), filmed, cameras, config.video_pixels)
     with fast_precision(models.device):
         encoded = vae.encode_draft(torch.from_numpy(draft.copy())[None].to(models.device))
-    condition = encoded if config.anchor else first_frame_only(encoded[:, :-1])
+    condition = video_condition(config, encoded)
     sample = denoise_along(models.dit, sample, replace(given, draft=condition), path, on_step)
     with fast_precision(models.device):
         # Both pass through the decoder, so that its own errors cancel.

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from egotwin_demo.body.motion import WINDOW_POSES
-from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
+from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only, video_condition
 from egotwin_demo.model.known import known_tokens
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
 from egotwin_demo.model.video_vae import VideoLatents
@@ -111,9 +111,7 @@ def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, batch: int) -> Losse
     latents, v_video = add_noise(clean, torch.randn_like(clean), t_video)
     # A draft comes from a motion, so there is none while the motion is mostly noise.
     blank = ((t_motion > 750) | _chance(0.05, rows)).view(-1, 1, 1, 1, 1)
-    draft = torch.where(blank, first_frame_only(draft), draft)
-    if not dit.config.anchor:
-        draft = first_frame_only(draft[:, :-1])
+    draft = video_condition(dit.config, torch.where(blank, first_frame_only(draft), draft))
     video, moving = dit(_text(data, rows), Noisy(latents, t_video, draft), motion)
     return {
         "video": _error(video, v_video, t_video),
