@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import Any
 
-_WORDING = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
-_PHRASES: dict[str, str] = {
-    **{label: entry[1] for label, entry in _WORDING["described"].items() if len(entry) > 1},
-    **_WORDING["manners"],
-    **_WORDING["actions"],
+from egotwin_demo.model.vocabulary import Action
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+
+
+_WORDING, _LABELS = _read("wording.toml"), _read("labels.toml")
+_PHRASES: dict[str, dict[str, str]] = {
+    "English": _WORDING["once"] | _WORDING["lasting"] | _WORDING["manners"],
+    **_read("languages.toml"),
 }
 _THEN = (
     ", then ",
@@ -26,8 +33,21 @@ _THEN = (
     ", then ",
     " and ",
 )
-_SUBJECTS = ("a person", "the person", "he", "she", "someone", "a man", "the woman", "the wearer")
-_CHINESE_SHARE = 0.1
+_BODY_PARTS = "hand|arm|leg|foot|feet|head|body|knee|fist|back|shoulder|face|hip|heel|gaze"
+_SUBJECTS = ("a person", "the person", "he", "she", "someone", "a man", "the woman", "the character")
+_OPENINGS = ("", "please ", "now ", "just ", "first ", "go ahead and ", "can you ", "try to ", "make him ")
+_FIRST_PERSON = (
+    "I ",
+    "I ",
+    "I ",
+    "we ",
+    "you ",
+    "let's ",
+    "I want to ",
+    "I'm going to ",
+    "I'll ",
+    "time to ",
+)
 
 
 @dataclass(frozen=True)
@@ -39,13 +59,33 @@ class Event:
 
 
 def label_of(description: str) -> str:
-    patterns = _WORDING["described"].items()
-    matches = (label for label, entry in patterns if re.search(entry[0], description.lower()))
-    return next(matches, "other")
+    matches = (label for label, pattern in _LABELS.items() if re.search(pattern, description.lower()))
+    return next(matches, "other").removesuffix("_first")
 
 
 def has_wording(label: str) -> bool:
-    return len(_WORDING["described"].get(label, ())) > 1
+    """Whether a clip with this label is captioned by it, rather than by what the body measurably does."""
+    return label in _PHRASES["English"] and label not in _WORDING["measured"]
+
+
+def lasts(action: str) -> bool:
+    return action in _WORDING["lasting"]
+
+
+def known_actions() -> list[Action]:
+    """Every phrase, under its action's first English one."""
+    actions = []
+    for action in _WORDING["once"] | _WORDING["lasting"]:
+        phrases = [
+            phrase.format_map(_side_words(language, side))
+            for language, table in _PHRASES.items()
+            for phrase in table.get(action, "").split("|")
+            for side in ("Left", "Right")
+            if phrase
+        ]
+        afterwards = None if lasts(action) else _WORDING["afterwards"].get(action, "stay still")
+        actions.append(Action(phrases[0], list(dict.fromkeys(phrases)), afterwards))
+    return actions
 
 
 def tidy(description: str) -> str:
@@ -53,55 +93,86 @@ def tidy(description: str) -> str:
     return re.sub(r"\d+$", "", spaced).strip().lower()
 
 
-def caption(events: Sequence[Event], rng: Random) -> str:
-    if rng.random() < _CHINESE_SHARE:
-        return rng.choice(("，然后", "，再", "，接着", "，")).join(_chinese(e, rng) for e in events)
-    form = rng.choices(("base", "first", "third", "gerund"), (66, 12, 15, 7))[0]
+def draw_language(rng: Random) -> str:
+    return rng.choices(list(_PHRASES), [{"English": 44, "Chinese": 18}.get(name, 5) for name in _PHRASES])[0]
+
+
+def caption(events: Sequence[Event], rng: Random, language: str) -> str:
+    """In English where the language lacks a word for something."""
+    parts = [part for event in events for part in (event, event.during) if part]
+    words = {word for part in parts for word in (part.action, part.manner, part.during and "while") if word}
+    if language != "English" and words <= _PHRASES[language].keys():
+        return _phrase("then", None, language, rng).join(_foreign(event, language, rng) for event in events)
+    form = rng.choices(("base", "first", "third", "gerund"), (62, 14, 16, 8))[0]
     text = _english(events[0], form, rng)
     for event in events[1:]:
         text += rng.choice(_THEN) + _english(event, form, rng)
-    if len(events) == 2 and form == "base" and rng.random() < 0.08:
-        text = f"{_english(events[1], form, rng)} after {_english(events[0], 'gerund', rng)}"
+    if len(events) == 2 and form == "base" and rng.random() < 0.12:
+        first, second = (_english(event, "base", rng) for event in events)
+        earlier, later = (_english(event, "gerund", rng) for event in events)
+        text = rng.choice(
+            (f"{second} after {earlier}", f"after {earlier}, {second}", f"{first} before {later}")
+        )
     opening = {
-        "base": rng.choices(("", "please ", "now ", "just ", "first "), (20, 1, 1, 1, 1))[0],
-        "first": rng.choice(("I ", "I ", "I ", "we ", "you ", "let's ", "I want to ")),
+        "base": rng.choices(_OPENINGS, [40] + [1] * (len(_OPENINGS) - 1))[0],
+        "first": rng.choice(_FIRST_PERSON),
         "third": rng.choice(_SUBJECTS) + " ",
-        "gerund": rng.choice(("", "", "I am ", "a person is ")),
+        "gerund": rng.choice(("", "", "I am ", "I'm ", "a person is ", "she is ")),
     }[form]
-    # Where something happens says nothing about the motion, and the model has to learn that.
-    setting = rng.choice((" in the room", " in the kitchen", " outside", " here", " a bit", " now"))
-    text = opening + text + setting * (rng.random() < 0.07)
+    # Where and why something happens says nothing about the motion, and the model has to learn that.
+    text = (
+        opening + text + f" {rng.choice(_WORDING['asides'].split('|'))}" * (rng.random() < 0.3 / len(events))
+    )
     return text[0].upper() + text[1:] + rng.choice(("", ".", "!", ".")) if rng.random() < 0.3 else text
 
 
-def _phrase(action: str, side: str | None, language: int, rng: Random) -> str:
-    options = _PHRASES[action].split("//")[language].split("|")
-    options = [option for option in options if side or "{" not in option]
-    phrase = rng.choices(options, [1 / (rank + 3) for rank in range(len(options))])[0]
+def _side_words(language: str, side: str | None) -> dict[str, str]:
     left = side == "Left"
-    words = (("right", "left"), ("右", "左"))[language]
-    return phrase.format(side=words[left], clock="counterclockwise" if left else "clockwise")
+    if language != "English":
+        return {"side": _PHRASES[language]["left" if left else "right"]}
+    return {"side": "left" if left else "right", "clock": "counterclockwise" if left else "clockwise"}
 
 
-def _chinese(event: Event, rng: Random) -> str:
-    text = _phrase(event.action, event.side, 1, rng)
+def _phrase(action: str, side: str | None, language: str, rng: Random) -> str:
+    options = [option for option in _PHRASES[language][action].split("|") if side or "{" not in option]
+    # Most people are right-handed, so a caption that names no side should mostly mean the right.
+    unnamed = 0.15 if side == "Left" else 1
+    weights = [(1 if "{" in option else unnamed) / (rank + 8) for rank, option in enumerate(options)]
+    return rng.choices(options, weights)[0].format_map(_side_words(language, side))
+
+
+def _foreign(event: Event, language: str, rng: Random) -> str:
+    text = _phrase(event.action, event.side, language, rng)
     if event.manner:
-        text = _phrase(event.manner, None, 1, rng) + text
-    return f"一边{_chinese(event.during, rng)}一边{text}" if event.during else text
+        text = _PHRASES[language][event.manner].format(text)
+    return (
+        _PHRASES[language]["while"].format(_foreign(event.during, language, rng), text)
+        if event.during
+        else text
+    )
 
 
 def _english(event: Event, form: str, rng: Random) -> str:
-    phrase = _phrase(event.action, event.side, 0, rng)
-    owner = rng.choice(("the", "his", "her") if form == "third" else ("the", "my", "your"))
-    phrase = re.sub(r"\bthe(?= (left |right )?(hand|arm|leg|foot|feet|head|body))", owner, phrase)
-    text = " and ".join(_conjugated(part, form) for part in re.split(" and (?!down|right)", phrase))
-    if event.manner and rng.random() < 0.85:
-        manner = _phrase(event.manner, None, 0, rng)
+    phrase = _phrase(event.action, event.side, "English", rng)
+    owner = rng.choice(("the", "his", "her") if form == "third" else ("the", "my", "your", "your"))
+    phrase = re.sub(rf"\bthe(?= (left |right )?({_BODY_PARTS}))", owner, phrase)
+    phrase = phrase.replace("to the left", f"to {owner} left").replace("to the right", f"to {owner} right")
+    text = " and ".join(
+        _conjugated(part, form) for part in re.split(" and (?!down|right|forth|knees)", phrase)
+    )
+    if event.manner and rng.random() < 0.9:
+        manner = _phrase(event.manner, None, "English", rng)
         text = f"{manner} {text}" if manner.endswith("ly") and rng.random() < 0.4 else f"{text} {manner}"
     if event.during is None:
         return text
     if rng.random() < 0.5:
-        return f"{text} while {_english(event.during, 'gerund', rng)}"
+        joint, tense = rng.choice(
+            (("while", "gerund"), ("while", "gerund"), ("as you", "base"), ("as I", "base"))
+        )
+        return f"{text} {joint} {_english(event.during, tense, rng)}"
+    if rng.random() < 0.25:
+        both = f"{_english(event.during, form, rng)} and {text}"
+        return both + rng.choice((" at the same time", " at once", " without stopping", " on the way"))
     meanwhile = _english(Event(event.action, event.side), "gerund", rng)
     return _english(event.during, form, rng) + rng.choice((" while ", ", ", " whilst ")) + meanwhile
 

@@ -13,7 +13,7 @@ from egotwin_demo.training.motion_data.windows import draw_window
 from egotwin_demo.training.shards import Shard
 
 WINDOWS_PER_SHARD = 500
-SPLICED_SHARE = 0.6
+SPLICED_SHARE = 0.8
 
 
 @cache
@@ -30,5 +30,6 @@ def window_shard(mocap: Path, held_out: bool, seed: int, number: int) -> Shard:
         "features": np.array([to_features(w.motion, w.contacts) for w in windows], np.float16),
         "poses": np.array([window.poses for window in windows]),
         "blocked": np.array([window.blocked for window in windows]),
+        "carried": np.array([window.carried for window in windows]),
     }
     return arrays, [window.captions for window in windows]

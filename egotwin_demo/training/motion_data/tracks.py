@@ -3,6 +3,8 @@
 A track has one row for each pose: 23 local rotations as 6D, then the columns named below.
 """
 
+from functools import cache
+
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy import ndimage
@@ -10,13 +12,15 @@ from scipy import ndimage
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.body.skeleton import JOINT_COUNT, LEGS, MIRRORED, PELVIS
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.skeleton import ARMS, JOINT_COUNT, LEGS, MIRRORED, PELVIS
 
 ROTATIONS = slice(0, 6 * JOINT_COUNT)
 HEIGHT, STEP_LEFT, STEP_FORWARD, TURN = range(ROTATIONS.stop, ROTATIONS.stop + 4)
 STEPS = slice(STEP_LEFT, TURN + 1)
 CONTACTS = slice(TURN + 1, TURN + 5)
 _LEG_COLUMNS = [6 * joint + i for leg in LEGS.values() for joint in leg[:2] for i in range(6)]
+ARM_COLUMNS = [6 * joint + i for arm in ARMS.values() for joint in arm for i in range(6)]
 _MIRROR_ORDER = [6 * joint + i for joint in MIRRORED for i in range(6)]
 _MIRROR_ORDER += [HEIGHT, STEP_LEFT, STEP_FORWARD, TURN, TURN + 3, TURN + 4, TURN + 1, TURN + 2]
 _MIRROR_SIGNS = np.array([1, -1, -1, -1, 1, 1] * JOINT_COUNT + [1, -1, 1, -1, 1, 1, 1, 1])
@@ -46,6 +50,19 @@ def to_motion(track: Track) -> tuple[Motion, Bool[Array, "frames 4"]]:
     local = rot.from_6d(track[:, ROTATIONS].reshape(len(track), -1, 6))
     local[:, PELVIS] = Rs_world_heading @ local[:, PELVIS]
     return Motion(pelvis, local), track[:, CONTACTS] > 0.6
+
+
+@cache
+def preset(name: str) -> Track:
+    return to_track(preset_pose(name), np.ones((1, 4), bool))
+
+
+def turned(track: Track, radians: float) -> Track:
+    """The same motion at an angle to its heading."""
+    track, R = track.copy(), rot.about("y", radians)
+    track[:, :6] = rot.to_6d(R @ rot.from_6d(track[:, :6]))
+    track[:, [STEP_LEFT, STEP_FORWARD]] @= R[::2, ::2].T.astype(track.dtype)
+    return track
 
 
 def mirrored(track: Track) -> Track:

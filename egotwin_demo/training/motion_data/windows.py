@@ -5,76 +5,91 @@ from random import Random
 
 import numpy as np
 from jaxtyping import Bool
+from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import follow_feet, plant_feet
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
-from egotwin_demo.body.skeleton import ANKLES, HEAD, NECK, WRISTS
+from egotwin_demo.body.skeleton import ANKLES, CHEST, HEAD, NECK, WRISTS
 from egotwin_demo.training.motion_data import tracks
-from egotwin_demo.training.motion_data.captions import Event, caption, has_wording, tidy
-from egotwin_demo.training.motion_data.gestures import with_gesture
+from egotwin_demo.training.motion_data.captions import Event, caption, draw_language, has_wording, lasts, tidy
 from egotwin_demo.training.motion_data.library import Library
 from egotwin_demo.training.motion_data.measure import measured_events
-from egotwin_demo.training.motion_data.splicing import Splicer, draw_plan, preset_track
-
-CAPTIONS_PER_WINDOW = 3
+from egotwin_demo.training.motion_data.plans import draw_action, draw_plan
+from egotwin_demo.training.motion_data.splicing import FADE, Splicer
 
 
 @dataclass(frozen=True)
 class Window:
-    """The action takes `poses` poses; after that the body is frozen."""
+    """The action takes `poses` poses; after that the body is frozen. The last caption is English."""
 
     motion: Motion
     contacts: Bool[Array, "81 4"]
     poses: int
     captions: list[str]
     blocked: bool = False  # stops unannounced, so it is only ever shown with its path
+    carried: bool = False  # opens in motion, so it is mostly shown with its first poses
 
 
 def draw_window(library: Library, rng: Random, spliced_share: float) -> Window:
-    poses = WINDOW_POSES if rng.random() < 0.75 else 4 * rng.randint(4, 19) + 1
+    poses = WINDOW_POSES if rng.random() < 0.72 else 4 * rng.randint(5, 19) + 1
     return (_spliced if rng.random() < spliced_share else _captured)(library, poses, rng)
 
 
 def _spliced(library: Library, poses: int, rng: Random) -> Window:
-    posture = rng.choices(("stand", "sit", "crouch"), (82, 11, 7))[0]
-    splicer = Splicer(library, posture, rng)
-    if posture == "stand" and rng.random() < 0.2:
-        splicer.start_midway()
-    plan = draw_plan(posture, poses - splicer.now, rng)
-    blocked = rng.random() < 0.25 and bool({"walk", "run", "walk_back", "walk_to"} & set(plan))
-    splicer.perform(plan, poses, blocked)
-    motion, contacts = tracks.to_motion(splicer.track[:poses])
-    motion = _steadied(motion, np.cumsum(splicer.track[:poses, tracks.TURN]), rng.uniform(0.45, 0.75))
-    for event, span in splicer.gestures:
-        motion = with_gesture(motion, event.action, event.side, span, rng)
+    splicer = Splicer(library, rng.choices(("stand", "sit", "crouch"), (88, 9, 3))[0], rng)
+    # Later windows of a take open in the midst of their own action, or at the end of another.
+    opening = rng.choices(("rest", "midst", "after"), (66, 10, 24))[0]
+    first = 0
+    if opening == "after":
+        splicer.perform(draw_plan(splicer.posture, 56, rng)[:2], rng.randint(30, 60), goes_on=True)
+        splicer.events.clear()
+        first = splicer.now - FADE + rng.randint(0, 2)
+    plan = draw_plan(splicer.posture, poses - (splicer.now - first), rng)
+    if opening == "midst" and splicer.posture == "stand":
+        plan, first = [draw_action(rng)], rng.randint(24, 48)
+        while not lasts(plan[0]) and plan[0] not in ("styled", "activity"):
+            plan = [draw_action(rng)]
+    blocked = rng.random() < 0.22 and bool({"walk", "run", "walk_back", "walk_to", "styled"} & set(plan))
+    splicer.perform(plan, first + poses, blocked and opening != "midst")
+
+    track = splicer.track[: first + poses]
+    motion, contacts = tracks.to_motion(track)
+    steadiness = np.full(len(track), rng.uniform(0.45, 0.75))
+    for span in splicer.own_gaze:
+        steadiness[span] = 0.15
+    motion = _steadied(motion, np.cumsum(track[:, tracks.TURN]), ndimage.gaussian_filter1d(steadiness, 3))
+    for overlay in splicer.overlays:
+        motion = overlay(motion)
     motion = plant_feet(follow_feet(motion, contacts), contacts)
-    return replace(_window(motion, contacts, splicer.events, rng), blocked=blocked)
+    window = _window(motion[first:], contacts[first:], splicer.events, rng)
+    return replace(window, blocked=blocked and opening != "midst", carried=first > 0)
 
 
-def _steadied(motion: Motion, heading: Array, strength: float) -> Motion:
-    """Pieces come from different people looking at different things; this wearer looks ahead."""
+def _steadied(motion: Motion, heading: Array, strength: Array) -> Motion:
+    """Pieces come from different people looking at different things; upright, this wearer looks ahead."""
     world = motion.Rs_world_joint.copy()
     ahead = rot.about("y", heading - heading[0])
+    strength = strength * rot.ease((world[:, CHEST, 1, 1] - 0.4) / 0.5)
     world[:, HEAD] = rot.slerp(world[:, HEAD], ahead, strength)
     world[:, NECK] = rot.slerp(world[:, NECK], ahead, strength / 3)
     return Motion.from_world(motion.pelvis, world)
 
 
 def _captured(library: Library, poses: int, rng: Random) -> Window:
-    # The square root gives rare actions more than their share.
-    lengths = {label: [len(track) for _, track in own] for label, own in library.clips.items()}
-    label = rng.choices(list(lengths), [sum(own) ** 0.5 for own in lengths.values()])[0]
-    description, track = rng.choices(library.clips[label], lengths[label])[0]
-    track = tracks.retimed(track, rng.uniform(0.9, 1.1))
-    start = rng.randint(0, max(len(track) - poses, 0))
-    track = track[start : start + poses]
+    # The root gives rare actions more than their share.
+    weights = [sum(len(track) for _, track in own) ** 0.35 for own in library.clips.values()]
+    label = rng.choices(list(library.clips), weights)[0]
+    speed = rng.uniform(0.9, 1.1)
+    description, track = library.piece(label, int(poses * speed) + 3, rng, 2 if has_wording(label) else 1)
+    track = tracks.retimed(track, speed)[:poses]
     mirror = rng.random() < 0.5
     if mirror:
         track = tracks.mirrored(track)
-    if track[:8, tracks.HEIGHT].min() > 0.75 and rng.random() < 0.6:
-        track = tracks.joined(tracks.held(preset_track("stand"), 10), track, 10)
+    from_rest = track[:8, tracks.HEIGHT].min() > 0.75 and rng.random() < 0.6
+    if from_rest:
+        track = tracks.joined(tracks.held(tracks.preset("stand"), 10), track, 10)
     track = track[: (len(track) - 1) // 4 * 4 + 1]
     motion, contacts = tracks.to_motion(track)
     motion = plant_feet(follow_feet(motion, contacts), contacts)
@@ -90,8 +105,8 @@ def _captured(library: Library, poses: int, rng: Random) -> Window:
     if (has_wording(label) or label == "other") and not (mirror and sided) and tidy(description):
         window.captions[0] = tidy(description)
         if label == "other":
-            window.captions[:] = window.captions[:1] * CAPTIONS_PER_WINDOW
-    return window
+            window.captions[1] = window.captions[0]
+    return replace(window, carried=not from_rest and rng.random() < 0.5)
 
 
 def _does(label: str, motion: Motion) -> bool:
@@ -103,5 +118,5 @@ def _does(label: str, motion: Motion) -> bool:
 def _window(motion: Motion, contacts: Array, events: list[Event], rng: Random) -> Window:
     frames = np.minimum(np.arange(WINDOW_POSES), len(motion) - 1)
     padded = Motion(motion.pelvis[frames], motion.Rs_parent_joint[frames])
-    captions = [caption(events, rng) for _ in range(CAPTIONS_PER_WINDOW)]
+    captions = [caption(events, rng, language) for language in (draw_language(rng), "English")]
     return Window(padded, contacts[frames], len(motion), captions)
