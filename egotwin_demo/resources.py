@@ -8,3 +8,7 @@ _ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 
 ASSETS = _ROOT / "assets"
 WEIGHTS = _ROOT / "weights"
+
+
+def model_folder(name: str) -> Path:
+    return WEIGHTS if name == "compact" else Path(name)

@@ -13,6 +13,7 @@ from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT, MIRRORED, OFFSETS, PAR
 
 MOTION_FPS = 16
 WINDOW_POSES = 81
+CARRIED_POSES = 9  # from one window of a take into the next
 
 
 def chain(

@@ -1,4 +1,4 @@
-"""Joins a motion to the pose that it has to start from."""
+"""Joins a motion to the poses that it has to go on from."""
 
 import numpy as np
 
@@ -8,12 +8,18 @@ from egotwin_demo.body.motion import Motion
 _EASE_POSES = 8
 
 
-def eased_from(pose: Motion, motion: Motion) -> Motion:
-    """Makes the first pose exactly `pose`, and lets the correction die away over half a second."""
-    remaining = 1 - rot.ease(np.arange(len(motion)) / _EASE_POSES)
-    turns = rot.to_rotvec(motion.Rs_parent_joint[0].mT @ pose.Rs_parent_joint[0])
-    shift = pose.pelvis - motion.pelvis[0]
-    return Motion(
-        motion.pelvis + shift * [1, 0, 1] + remaining[:, None] * shift * [0, 1, 0],
-        motion.Rs_parent_joint @ rot.from_rotvec(remaining[:, None, None] * turns),
-    )
+def eased_from(before: Motion, motion: Motion) -> Motion:
+    """`motion` opens with its own version of `before`; the result opens with the last pose of `before`.
+
+    The difference in pose and in speed at that moment dies away over half a second.
+    """
+    last_two = slice(max(len(before) - 2, 0), len(before))
+    turns = rot.to_rotvec(motion.Rs_parent_joint[last_two].mT @ before.Rs_parent_joint[last_two])
+    shifts = before.pelvis[last_two] - motion.pelvis[last_two]
+    motion = motion[len(before) - 1 :]
+    poses = np.arange(len(motion))
+    remaining = 1 - rot.ease(poses / _EASE_POSES)[:, None]
+    coasting = (poses * np.maximum(1 - poses / _EASE_POSES, 0) ** 2)[:, None]
+    turn = remaining[..., None] * turns[-1] + coasting[..., None] * (turns[-1] - turns[0])
+    shift = shifts[-1] * ([1, 0, 1] + remaining * [0, 1, 0]) + coasting * (shifts[-1] - shifts[0])
+    return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(turn))

@@ -1,8 +1,6 @@
-"""A model folder: `config.json` and one safetensors file for each network."""
+"""One safetensors file for each network of a model folder."""
 
 import hashlib
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,17 +10,15 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.model.config import DitConfig, ModelConfig, VaeConfig
 
-FORMAT_VERSION = 1
 _SCALE = ".int8_scale"
 _Network = TypeVar("_Network", bound=nn.Module)
 
 
-def write_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+def write_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
     """A kill leaves the old file or the new one, never a part."""
     partial = path.with_suffix(".partial")
-    partial.write_bytes(save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}))
+    partial.write_bytes(save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, metadata))
     partial.replace(path)
 
 
@@ -47,26 +43,6 @@ def load_network(network: _Network, path: Path) -> _Network:
     except (OSError, SafetensorError, RuntimeError) as error:
         raise Refusal(f"{path} is missing, damaged or not the size that config.json says.") from error
     return network.eval()
-
-
-def save_config(config: ModelConfig, folder: Path) -> None:
-    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(config)}, indent=2)
-    (folder / "config.json").write_text(text + "\n", "utf-8")
-
-
-def load_config(folder: Path) -> ModelConfig:
-    try:
-        stored = json.loads((folder / "config.json").read_bytes())
-        version = stored["format_version"]
-        if version == FORMAT_VERSION:
-            motion_vae, video_vae = (
-                VaeConfig(s["channels"], s["latent_channels"], tuple(s["widths"]), tuple(s["blocks"]))
-                for s in (stored["motion_vae"], stored["video_vae"])
-            )
-            return ModelConfig(stored["text_encoder"], DitConfig(**stored["dit"]), motion_vae, video_vae)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise Refusal(f"{folder} is not a model folder: it has no readable config.json.") from error
-    raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")
 
 
 def weights_identity(folder: Path) -> str:

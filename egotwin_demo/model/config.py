@@ -1,10 +1,18 @@
-"""The sizes that tell one set of weights from another."""
+"""What tells one set of weights from another: a model folder's `config.json`."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from types import ModuleType
 
+from egotwin_demo.body import features, root_centric
 from egotwin_demo.body.features import FEATURE_COUNT
+from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.errors import Refusal
 
+FORMAT_VERSION = 1
 VIDEO_FPS = 8
+POSES_PER_FRAME = MOTION_FPS // VIDEO_FPS
 WINDOW_FRAMES = 41
 TIME_COMPRESSION = 4
 SPACE_COMPRESSION = 8
@@ -36,6 +44,8 @@ class DitConfig:
     motion_width: int = 224
     motion_channels: int = 48
     anchor: bool = True
+    interaction_mask: bool = True
+    shared_timestep: bool = False
 
     @property
     def width(self) -> int:
@@ -57,6 +67,18 @@ class DitConfig:
 
 
 @dataclass(frozen=True)
+class Scales:
+    """Of guidance. `video` is how strongly the video steers the motion, and `motion` the reverse."""
+
+    text: float = 2.0
+    video: float = 1.0
+    motion: float = 1.0
+
+    def as_options(self) -> dict[str, float]:
+        return {f"{name}_scale": scale for name, scale in asdict(self).items()}
+
+
+@dataclass(frozen=True)
 class ModelConfig:
     """The defaults are the compact model."""
 
@@ -64,6 +86,13 @@ class ModelConfig:
     dit: DitConfig = field(default_factory=DitConfig)
     motion_vae: VaeConfig = VaeConfig(FEATURE_COUNT, 48, (224, 224, 224), (1, 1, 2))
     video_vae: VaeConfig = VaeConfig(48, 16, (32, 64, 96), (1, 1, 1))
+    root_centric: bool = False
+    scales: Scales = Scales()
+
+    @property
+    def representation(self) -> ModuleType:
+        """The module with this model's `to_features` and `from_features`."""
+        return root_centric if self.root_centric else features
 
 
 PAPER_DIT = DitConfig(
@@ -79,3 +108,25 @@ PAPER_DIT = DitConfig(
     motion_channels=64,
     anchor=False,
 )
+
+
+def save_config(config: ModelConfig, folder: Path) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION, **asdict(config)}, indent=2)
+    (folder / "config.json").write_text(text + "\n", "utf-8")
+
+
+def load_config(folder: Path) -> ModelConfig:
+    try:
+        stored = json.loads((folder / "config.json").read_bytes())
+        version = stored["format_version"]
+        if version == FORMAT_VERSION:
+            motion_vae, video_vae = (
+                VaeConfig(s["channels"], s["latent_channels"], tuple(s["widths"]), tuple(s["blocks"]))
+                for s in (stored["motion_vae"], stored["video_vae"])
+            )
+            dit, at_root = DitConfig(**stored["dit"]), stored.get("root_centric", False)
+            scales = Scales(**stored.get("scales", {}))
+            return ModelConfig(stored["text_encoder"], dit, motion_vae, video_vae, at_root, scales)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Refusal(f"{folder} is not a model folder: it has no readable config.json.") from error
+    raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")

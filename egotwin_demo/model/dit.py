@@ -107,7 +107,9 @@ class Dit(nn.Module):
             moving = self.motion_embed(motion.latents) + self.motion_known(motion.condition) + places
         if video is not None:
             rotary = video_rotary(config, device)
-            mask = None if motion is None else interaction_mask(config, device)
+            mask = (
+                interaction_mask(config, device) if motion is not None and config.interaction_mask else None
+            )
 
         depth = config.motion_layers if video is None else config.layers
         for block in list(self.transformer_blocks)[:depth]:

@@ -1,6 +1,8 @@
 """Frozen models from the Hugging Face hub."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from egotwin_demo.errors import Refusal
@@ -10,19 +12,29 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 WEIGHT_OPTIONS = {"use_safetensors": True, "dtype": "float32"}
 
 
-def from_hub(loader: Any, name: str, **options: Any) -> Any:
+def _cache_first(load: Callable[..., Any], name: str) -> Any:
     """From the local cache when it is there, so that only the first run needs a network."""
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        return loader.from_pretrained(name, local_files_only=True, **options)
+        return load(local_files_only=True)
     except OSError:
         try:
-            return loader.from_pretrained(name, **options)
+            return load()
         except OSError as error:
             raise Refusal(
                 f"Could not download {name} from huggingface.co; connect to the internet for one "
                 "run, or copy the Hugging Face cache from a machine that has it."
             ) from error
+
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return _cache_first(partial(loader.from_pretrained, name, **options), name)
+
+
+def hub_file(name: str, file: str) -> str:
+    from transformers.utils import cached_file
+
+    return _cache_first(partial(cached_file, name, file), name)

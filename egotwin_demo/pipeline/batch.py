@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.generate import fingerprint, generate
+from egotwin_demo.pipeline.generate import answers, generate
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import RECORD, Take
 
@@ -41,6 +41,6 @@ def _request_in(line: str) -> Request:
 def _take_for(request: Request) -> Take:
     if (request.out / RECORD).exists():
         earlier = Take.open(request.out)
-        if earlier.record.get("fingerprint") == fingerprint(request):
+        if answers(earlier, request):
             return earlier
     return generate(request)

@@ -7,10 +7,10 @@ import numpy as np
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.transforms_json import write_transforms
-from egotwin_demo.model.config import VIDEO_FPS, WINDOW_FRAMES
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, WINDOW_FRAMES
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.draft import render_draft
@@ -23,8 +23,10 @@ def ego_frames(
     setting: Setting, paint: Paint, filmed: Motion, size: int
 ) -> Iterator[UInt8[Array, "size size 3"]]:
     """One frame for each pose, a window at a time so that memory does not grow with length."""
-    yield setting.photo.central_square(size)
-    for first in range(1, len(filmed), WINDOW_FRAMES):
+    opens_at_photo = np.allclose(setting.cameras(filmed[:1]), setting.scene.surface.T_world_photo, atol=1e-5)
+    if opens_at_photo:
+        yield setting.photo.central_square(size)
+    for first in range(opens_at_photo, len(filmed), WINDOW_FRAMES):
         part = filmed[first : first + WINDOW_FRAMES]
         yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)[..., :3]
 
@@ -32,7 +34,7 @@ def ego_frames(
 def film(
     setting: Setting, paint: Paint, motion: Motion, folder: Path, on_frame: Callable[[float], None]
 ) -> None:
-    filmed, size = motion[:: MOTION_FPS // VIDEO_FPS], FRAME_PIXELS
+    filmed, size = motion[::POSES_PER_FRAME], FRAME_PIXELS
     cameras, lens = setting.cameras(filmed), setting.geometry.lens.central_square
     write_transforms(cameras, lens, size, VIDEO_FPS, folder / "transforms.json")
     views = zip(

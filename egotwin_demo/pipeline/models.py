@@ -6,13 +6,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from egotwin_demo.model.checkpoint import load_config, load_network, weights_identity
+from egotwin_demo.model.checkpoint import load_network, weights_identity
+from egotwin_demo.model.config import load_config
 from egotwin_demo.model.device import best_device
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
 from egotwin_demo.model.video_vae import VideoVae
-from egotwin_demo.resources import WEIGHTS
+from egotwin_demo.model.vocabulary import Vocabulary
+from egotwin_demo.resources import WEIGHTS, model_folder
 from egotwin_demo.scene.estimate import GeometryEstimator
 
 _Loaded = TypeVar("_Loaded")
@@ -58,13 +60,21 @@ class Models:
         return TextEncoder(self.config.text_encoder, self.config.dit.text_tokens, self.device)
 
     @_loaded_once
+    def vocabulary(self) -> Vocabulary | None:
+        """A folder without its own has the compact model's, where that fits its text encoder."""
+        shares_encoder = self.config.text_encoder == load_config(WEIGHTS).text_encoder
+        paths = [folder / "vocabulary.safetensors" for folder in (self.folder, *[WEIGHTS] * shares_encoder)]
+        return next((Vocabulary.load(path) for path in paths if path.exists()), None)
+
+    @_loaded_once
     def estimate_geometry(self) -> GeometryEstimator:
         return GeometryEstimator(self.folder / "depth.safetensors", self.device)
 
     def load_all(self) -> None:
         _ = self.dit, self.motion_vae, self.video_vae, self.text_encoder, self.estimate_geometry
+        _ = self.vocabulary
 
 
 @lru_cache(maxsize=2)
 def load_models(name: str) -> Models:
-    return Models(WEIGHTS if name == "compact" else Path(name))
+    return Models(model_folder(name))

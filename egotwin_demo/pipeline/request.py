@@ -1,12 +1,14 @@
 """What a user asks for. The command line, job files and the page all build one of these."""
 
 import os
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, Scales
 from egotwin_demo.options import Options
 
 MAX_PROMPT_CHARACTERS = 1000
@@ -34,14 +36,33 @@ class Request(Options):
         int | None, Field(description="the same seed gives the same take; random if left out")
     ] = None
     steps: Annotated[int, Field(description="denoising steps")] = 20
-    text_scale: Annotated[float, Field(description="how closely the take follows the words")] = 2.0
-    video_scale: Annotated[float, Field(description="how strongly the video steers the motion")] = 1.0
-    motion_scale: Annotated[float, Field(description="how strongly the motion steers the video")] = 1.0
+    # A scale that is left out is the model's own.
+    text_scale: Annotated[float | None, Field(description="how closely the take follows the words")] = None
+    video_scale: Annotated[float | None, Field(description="how strongly the video steers the motion")] = None
+    motion_scale: Annotated[float | None, Field(description="how strongly the motion steers the video")] = (
+        None
+    )
     fov: Annotated[
         float | None, Field(description="the photo's horizontal angle in degrees; else EXIF, else estimated")
     ] = None
     motion_only: Annotated[bool, Field(description="make the motion alone, with no video")] = False
     model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
+    continue_from: Annotated[
+        Path | None, Field(description="a take to go on from, in place of a photo and a pose")
+    ] = None
+
+    @property
+    def poses(self) -> int:
+        return round(self.seconds * VIDEO_FPS) * POSES_PER_FRAME + 1
+
+    def scales(self, defaults: Scales) -> Scales:
+        given = (self.text_scale, self.video_scale, self.motion_scale)
+        return Scales(
+            *(
+                default if scale is None else scale
+                for scale, default in zip(given, astuple(defaults), strict=True)
+            )
+        )
 
     @field_validator(*LIMITS)
     @classmethod
@@ -65,7 +86,7 @@ class Request(Options):
     def _may_be_a_path(cls, model: object) -> object:
         return str(model) if isinstance(model, Path) else model
 
-    @field_validator("image", "out")
+    @field_validator("image", "out", "continue_from")
     @classmethod
     def _as_a_shell_reads_it(cls, path: Path | None) -> Path | None:
         if "\0" in str(path):
@@ -80,7 +101,12 @@ class Request(Options):
         return pose.lower()
 
     @model_validator(mode="after")
-    def _has_photo(self) -> "Request":
-        if self.image is None and not self.motion_only:
+    def _has_one_start(self) -> "Request":
+        if self.continue_from is not None:
+            if self.image or self.fov or self.pose != "stand":
+                raise Refusal(
+                    "A continued take has the earlier one's photo and pose; leave out image, fov and pose."
+                )
+        elif self.image is None and not self.motion_only:
             raise Refusal("A photo is needed, unless only the motion is wanted.")
         return self

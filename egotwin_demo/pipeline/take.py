@@ -14,7 +14,8 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_npz import read_motion_npz
 
 FORMAT_VERSION = 1
-RECORD = "take.json"
+RECORD, MOTION = "take.json", "motion.npz"
+PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Take:
 
     @property
     def motion(self) -> Motion:
-        return read_motion_npz(self.folder / "motion.npz")
+        return read_motion_npz(self.folder / MOTION)
 
     @property
     def files(self) -> list[Path]:

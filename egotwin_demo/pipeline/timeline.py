@@ -1,34 +1,47 @@
-"""Cuts a take that is longer than the model's window into windows, each with its part of the action."""
+"""Cuts a take into the model's windows, each with its part of the action."""
 
 import math
-import re
+from itertools import accumulate
 from typing import NamedTuple
 
-from egotwin_demo.body.motion import WINDOW_POSES
+from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
+from egotwin_demo.model.config import TIME_COMPRESSION
+from egotwin_demo.pipeline.script import Script
 
-CARRIED_POSES = 9
-_BREAKS = re.compile(r"\b(?:and )?(?:then|after that)\b|然后|接着|[,;.，；。](?!\d)", re.IGNORECASE)
+# Lengths are in latent tokens, a quarter of a second each.
+_SHORTEST_PART = 4
+_SHORTEST_WINDOW = 3
+_DONE_ONCE = 15
+_PARTS_IN_A_WINDOW = 3
 
 
 class Beat(NamedTuple):
     text: str
-    poses: int  # with those carried over from the window before
-    repeats: bool  # whether the window before had the same part of the action
+    poses: int  # with those carried over
 
 
-def plan_beats(prompt: str, poses: int) -> list[Beat]:
-    """The beats cover at least `poses`, each a whole number of latent tokens."""
-    tokens = math.ceil((poses - CARRIED_POSES) / 4)
-    count = math.ceil(tokens / ((WINDOW_POSES - CARRIED_POSES) // 4))
-    clauses = [part.strip() for part in _BREAKS.split(prompt) if any(map(str.isalpha, part))]
-    if count == 1 or not clauses:
-        clauses = [prompt]
-    starts = [index * len(clauses) // count for index in range(count + 1)]
-    return [
-        Beat(
-            ", then ".join(clauses[starts[index] : max(starts[index + 1], starts[index] + 1)]),
-            CARRIED_POSES + 4 * ((index + 1) * tokens // count - index * tokens // count),
-            index > 0 and starts[index] == starts[index - 1],
-        )
-        for index in range(count)
-    ]
+def has_time_for(script: Script, poses: int) -> bool:
+    return len(script.parts) == 1 or poses > TIME_COMPRESSION * _SHORTEST_PART * len(script.parts)
+
+
+def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
+    """The beats make at least `poses`, counting the last of the `carried` ones that open the take."""
+    tokens, parts = math.ceil((poses - 1) / TIME_COMPRESSION), script.parts
+    room = (WINDOW_POSES - carried) // TIME_COMPRESSION
+    if tokens <= room and (len(parts) <= _PARTS_IN_A_WINDOW or not has_time_for(script, poses)):
+        return [Beat(script.prompt, carried + TIME_COMPRESSION * tokens)]
+
+    # What is done once takes its own time, and what can go on shares the rest.
+    once = min(tokens / len(parts), _DONE_ONCE)
+    lasting = [part.afterwards is None for part in parts]
+    lasting[-1] |= not any(lasting)
+    lengths = [once + (tokens - once * len(parts)) * lasts / sum(lasting) for lasts in lasting]
+    beats, done = [], 0
+    for part, end in zip(parts, map(round, accumulate(lengths)), strict=True):
+        text, slack = part.text, 0
+        while end - done > slack:
+            length = max(min(end - done, (WINDOW_POSES - carried) // TIME_COMPRESSION), _SHORTEST_WINDOW)
+            beats.append(Beat(text, carried + TIME_COMPRESSION * length))
+            done, carried, text = done + length, CARRIED_POSES, part.afterwards or part.text
+            slack = 0 if end == tokens else _SHORTEST_WINDOW
+    return beats

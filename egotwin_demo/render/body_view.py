@@ -33,7 +33,9 @@ def render_body_view(
 
 def _observer_path(motion: Motion) -> Float[Array, "frames 4 4"]:
     """Follows from the front and to one side, loosely enough that travel still shows."""
-    followed = ndimage.gaussian_filter1d(motion.pelvis, 2.5, axis=0, mode="nearest")
+    # Point-mirrored ends put it right over the first and last pose, so that continued takes join up.
+    extended = np.pad(motion.pelvis, ((10, 10), (0, 0)), mode="reflect", reflect_type="odd")
+    followed = ndimage.gaussian_filter1d(extended, 2.5, axis=0)[10:-10]
     followed[:, 1] = 0.92
     R_world_observer = rot.about("y", np.radians(42)) @ rot.about("x", np.radians(-14))
     return rot.rigid(np.tile(R_world_observer, (len(motion), 1, 1)), followed + 3.7 * R_world_observer[:, 2])

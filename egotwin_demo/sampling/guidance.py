@@ -5,22 +5,12 @@ For one modality, with the other at noise level s, and T for pure noise:
     f(∅, T) + w_text·[f(c, T) - f(∅, T)] + w_other·[f(c, s) - f(c, T)]
 """
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from egotwin_demo.model.blocks import Tokens
+from egotwin_demo.model.config import Scales
 from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
-
-
-@dataclass(frozen=True)
-class Scales:
-    """`video` is how strongly the video steers the motion, and `motion` the reverse."""
-
-    text: float
-    video: float
-    motion: float
 
 
 def _stacked(*inputs: Noisy) -> Noisy:
@@ -36,9 +26,13 @@ def guided_v(
 ) -> tuple[Tensor, Tensor | None]:
     """Guided v for the motion, and for the video if there is one."""
     no_text = torch.zeros_like(text)
+    if video is not None and dit.config.shared_timestep:
+        # Such a model never saw one modality noisier than the other, so only the text can guide it.
+        v_video, v_motion = dit(torch.cat([no_text, text]), _stacked(video, video), _stacked(motion, motion))
+        return v_motion[:1].lerp(v_motion[1:], scales.text), v_video[:1].lerp(v_video[1:], scales.text)
     plain, worded = dit(torch.cat([no_text, text]), None, _stacked(motion, motion))[1].chunk(2)
     if video is None:
-        return _combined(plain, worded, worded, scales.text, 0), None
+        return torch.lerp(plain, worded, scales.text), None
 
     unknown_motion = Noisy(motion_noise, torch.full_like(motion.t, PURE_NOISE), motion.condition)
     undrafted = video._replace(condition=first_frame_only(video.condition))
@@ -47,7 +41,7 @@ def guided_v(
         _stacked(undrafted, undrafted, video),
         _stacked(unknown_motion, unknown_motion, motion),
     )
-    informed = worded if int(video.t) == PURE_NOISE else v_motion[2:]
+    informed = worded if int(video.t[0]) == PURE_NOISE else v_motion.chunk(3)[2]
     plain_video, worded_video, informed_video = v_video.chunk(3)
     return (
         _combined(plain, worded, informed, scales.text, scales.video),

@@ -19,6 +19,11 @@ def _line(start: Clocks, end: Clocks, steps: int) -> list[Clocks]:
     return [Clocks(*map(round, point)) for point in np.linspace(start, end, steps + 1)]
 
 
+def lockstep(steps: int) -> list[Clocks]:
+    """The paper's joint generation."""
+    return _line(Clocks(PURE_NOISE, PURE_NOISE), Clocks(CLEAN, CLEAN), steps)
+
+
 def motion_leads(steps: int) -> tuple[list[Clocks], list[Clocks]]:
     """Motion alone until its path is settled enough for one draft; then both, to the end."""
     together = max(steps // 6, 2)

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from egotwin_demo.model.blocks import Tokens
-from egotwin_demo.model.config import DitConfig
+from egotwin_demo.model.config import DitConfig, Scales
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.dit import Dit, Noisy
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
-from egotwin_demo.sampling.guidance import Scales, guided_v
+from egotwin_demo.sampling.guidance import guided_v
 from egotwin_demo.sampling.paths import Clocks
-from egotwin_demo.sampling.schedule import denoise
+from egotwin_demo.sampling.schedule import denoise, v_towards
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Conditions:
     text: Tokens
     known: Tensor
     scales: Scales
+    first_latents: MotionLatents | None = None  # of poses that are given, and kept as they are
     draft: VideoLatents | None = None  # without one, only the motion is denoised
 
 
@@ -52,6 +54,9 @@ def denoise_along(
             video = None if given.draft is None else Noisy(sample.video, t_video, given.draft)
             motion = Noisy(sample.motion, t_motion, given.known)
             v_motion, v_video = guided_v(dit, given.text, motion, sample.motion_noise, video, given.scales)
+            if given.first_latents is not None:
+                first = np.s_[:, : given.first_latents.shape[1]]
+                v_motion[first] = v_towards(given.first_latents, sample.motion[first], t_motion)
             latents, clean = denoise(sample.motion, v_motion, t_motion, next_motion)
             sample = replace(sample, motion=latents, clean_motion=clean)
             if v_video is not None:

@@ -30,6 +30,11 @@ def add_noise(clean: Latents, noise: Latents, t: Timesteps) -> tuple[Latents, La
     return signal * clean + spread * noise, signal * noise - spread * clean
 
 
+def v_towards(clean: Latents, noisy: Latents, t: Timesteps) -> Latents:
+    signal, spread = _mix(t, noisy)
+    return (signal * noisy - clean) / spread
+
+
 def denoise(noisy: Latents, v: Latents, t: Timesteps, t_next: Timesteps) -> tuple[Latents, Latents]:
     """One DDIM step: the latents at `t_next`, and the present estimate of the clean ones."""
     signal, spread = _mix(t, noisy)

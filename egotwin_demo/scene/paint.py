@@ -14,11 +14,22 @@ _ROWS, _COLUMNS = 64, 128
 _TRUST = 0.45  # the DiT has seen only rendered places, and at full strength it greys real colours
 
 
+def _blurred(sums: Float[Array, "64 128 4"]) -> Float[Array, "64 128 4"]:
+    wrapped = np.pad(sums, ((0, 0), (8, 8), (0, 0)), mode="wrap")
+    return cv2.GaussianBlur(wrapped, (0, 0), 1.5)[:, 8:-8]
+
+
 @dataclass
 class Paint:
     """Changes of colour, by direction from where the photo was taken: weighted sums, then weights."""
 
     sums: Float[Array, "64 128 4"] = field(default_factory=lambda: np.zeros((_ROWS, _COLUMNS, 4)))
+    wet: Float[Array, "64 128"] = field(default_factory=lambda: np.ones((_ROWS, _COLUMNS)))
+
+    @classmethod
+    def settled(cls, sums: Float[Array, "64 128 4"]) -> "Paint":
+        """An earlier take's paint, which stays as it is wherever that take looked."""
+        return cls(sums, np.exp(-_blurred(sums.reshape(_ROWS, _COLUMNS, 4))[..., 3]))
 
     def add(
         self,
@@ -32,6 +43,7 @@ class Paint:
         column, row = (uv.reshape(-1, 2) * [_COLUMNS, _ROWS]).astype(int).T
         cells = np.minimum(row, _ROWS - 1) * _COLUMNS + column % _COLUMNS
         weighted = np.dstack([change * unknown[..., None], unknown]).reshape(-1, 4)
+        weighted *= self.wet.reshape(-1, 1)[cells]
         for channel in range(4):
             self.sums[..., channel] += np.bincount(cells, weighted[:, channel], _ROWS * _COLUMNS).reshape(
                 _ROWS, -1
@@ -40,6 +52,5 @@ class Paint:
     @property
     def panorama(self) -> Float[Array, "64 128 3"]:
         """The mean change, fading out where little was looked at."""
-        wrapped = np.pad(self.sums, ((0, 0), (8, 8), (0, 0)), mode="wrap")
-        smooth = cv2.GaussianBlur(wrapped, (0, 0), 1.5)[:, 8:-8]
+        smooth = _blurred(self.sums)
         return (_TRUST * smooth[..., :3] / (smooth[..., 3:] + 8)).astype(np.float32)

@@ -11,9 +11,10 @@ import gradio as gr
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.request import LIMITS, POSES, Request
-from egotwin_demo.resources import ASSETS
+from egotwin_demo.resources import ASSETS, WEIGHTS
 from egotwin_demo.ui.shelf import Shelf
 
 _EXAMPLES = (
@@ -27,7 +28,8 @@ _EXAMPLES = (
 def _slider(name: str, label: str, step: float) -> gr.Slider:
     field = Request.model_fields[name]
     about = str(field.description)
-    return gr.Slider(*LIMITS[name], field.default, step=step, label=label, info=about[0].upper() + about[1:])
+    default = load_config(WEIGHTS).scales.as_options().get(name, field.default)
+    return gr.Slider(*LIMITS[name], default, step=step, label=label, info=about[0].upper() + about[1:])
 
 
 def _photo_input(shelf: Shelf) -> gr.Image:

@@ -1,0 +1,84 @@
+"""What a take starts from, and the `source/` folder that lets another take start where it ends."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from egotwin_demo.body.motion import CARRIED_POSES, Motion
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
+from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.pipeline.setting import Setting
+from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, RECORD, SCENE, Take
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.scene import build_scene
+
+
+@dataclass(frozen=True)
+class Opening:
+    """One pose, or the last few of an earlier take. Without a `setting` the floor is endless."""
+
+    motion: Motion
+    setting: Setting | None = None
+    paint: Paint = field(default_factory=Paint)
+
+
+def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
+    (folder / PHOTO).parent.mkdir(exist_ok=True)
+    setting.photo.save_png(folder / PHOTO)
+    geometry = setting.geometry
+    np.savez(
+        folder / SCENE,
+        depth=geometry.depth,
+        floor=geometry.floor,
+        up_in_camera=geometry.up_in_camera,
+        along_wall_in_camera=[] if geometry.along_wall_in_camera is None else geometry.along_wall_in_camera,
+        lens_tangents=[geometry.lens.tan_x, geometry.lens.tan_y],
+        T_head_camera=setting.T_head_camera,
+        T_world_photo=setting.scene.surface.T_world_photo,
+        depth_m=setting.scene.surface.depth_m,
+        paint=paint.sums,
+    )
+
+
+def end_of(earlier: Take) -> Opening:
+    try:
+        motion = read_motion_npz(earlier.folder / MOTION)
+        last = motion[-CARRIED_POSES:]
+        if len(last) < CARRIED_POSES or not np.isfinite(last.positions).all():
+            raise ValueError("no usable poses")
+        if not (earlier.folder / PHOTO).exists() and not earlier.record["request"]["image"]:
+            return Opening(last)
+        photo = read_photo(earlier.folder / PHOTO)
+        with np.load(earlier.folder / SCENE) as stored:
+            along_wall, mount = stored["along_wall_in_camera"], stored["T_head_camera"]
+            lens, along_wall = (
+                Lens(*stored["lens_tangents"].tolist()),
+                along_wall if len(along_wall) else None,
+            )
+            geometry = Geometry(stored["depth"], stored["floor"], stored["up_in_camera"], lens, along_wall)
+            # Takes that do not store the photo's camera all open at it.
+            T_world_photo = stored.get("T_world_photo", motion.Ts_world_head[0] @ mount)
+            setting = Setting(photo, geometry, build_scene(photo.pixels, geometry, T_world_photo), mount)
+            return Opening(last, setting, Paint.settled(stored["paint"]))
+    except Refusal:
+        raise
+    except (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, BadZipFile) as error:
+        raise Refusal(
+            f"{earlier.folder} cannot be continued: its {MOTION} or {SCENE} is missing or damaged."
+        ) from error
+
+
+def keep_end_of(earlier: Take, opening: Opening, folder: Path) -> None:
+    """Enough of the earlier take to make this one again without it."""
+    kept = folder / EARLIER
+    kept.mkdir(parents=True)
+    shutil.copyfile(earlier.folder / RECORD, kept / RECORD)
+    write_motion_npz(opening.motion, kept / MOTION)
+    if opening.setting is not None:
+        write_sources(opening.setting, opening.paint, kept)
