@@ -11,13 +11,16 @@ import imageio.v3 as iio
 import numpy as np
 from scipy.spatial import cKDTree
 
-from benchmarks.prompts import PROMPTS
 from egotwin_demo import Request, Take, generate
-from egotwin_demo.evaluation.actions import RULES
+from egotwin_demo.evaluation import prompt_table
+from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.scene.camera import Lens
+
+ACTIONS = ("walk", "turn left", "jump", "sit", "kick", "look around", "open a door", "walk, turn left, wave")
+PROMPTS = {action: prompt_table.PROMPTS["test"][action] for action in ACTIONS}
 
 
 def frames_of(take: Take, name: str = "ego.mp4") -> np.ndarray:
@@ -54,7 +57,7 @@ def main(photos: str, out: str, model: str = "compact") -> None:
             folder = Path(out, f"{photo.stem}-{index}")
             take = generate(Request(image=photo, prompt=prompt, out=folder, seed=seed, model=model))
             rows.append(measure(take, photo))
-            done[action] += RULES[action](take.motion)
+            done[action] += does(action, take.motion)
             print(photo.name, action, {name: round(float(v), 3) for name, v in rows[-1].items()}, flush=True)
             strips.append(np.hstack(list(frames_of(take, "side_by_side.mp4")[::8, ::3, ::3])))
         iio.imwrite(Path(out, f"{photo.stem}.png"), np.vstack(strips))

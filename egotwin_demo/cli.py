@@ -11,6 +11,7 @@ from pydantic import Field
 from tqdm import tqdm
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.options import Options
 from egotwin_demo.pipeline.batch import run_batch
 from egotwin_demo.pipeline.generate import generate
@@ -83,7 +84,7 @@ def _needing_train_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise Refusal(f"Training needs {error.name}; install EgoTwin with its `train` extra.") from error
+        raise Refusal(f"This command needs {error.name}; install EgoTwin with its `train` extra.") from error
 
 
 def _data(options: DataOptions) -> None:
@@ -96,8 +97,17 @@ def _data(options: DataOptions) -> None:
 def _train(options: TrainOptions) -> None:
     """Train one stage."""
     with _needing_train_extra():
+        from egotwin_demo.evaluation.fitting import train_evaluators
         from egotwin_demo.training.commands import train
-    train(options)
+    (train_evaluators if options.stage == "evaluators" else train)(options)
+
+
+def _eval(options: EvalOptions) -> None:
+    """Measure a model, and print the tables as Markdown."""
+    with _needing_train_extra():
+        from egotwin_demo.evaluation.commands import evaluate
+    for table in evaluate(options):
+        print(table, flush=True)
 
 
 _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
@@ -107,6 +117,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "doctor": (Options, _doctor),
     "data": (DataOptions, _data),
     "train": (TrainOptions, _train),
+    "eval": (EvalOptions, _eval),
 }
 
 

@@ -3,6 +3,7 @@ import pytest
 from conftest import random_motion, random_rotations
 from numpy.testing import assert_allclose
 
+from egotwin_demo.body import root_centric
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps, plant_feet
 from egotwin_demo.body.features import PARTS, from_features, start_frame, to_features
@@ -92,6 +93,27 @@ def test_easing_starts_exactly_in_the_pose_and_lets_go(rng):
     eased = eased_from(pose, motion)
     assert_allclose(eased.positions[0], pose.positions[0], atol=1e-9)
     assert_allclose(eased.Rs_parent_joint[-1], motion.Rs_parent_joint[-1], atol=1e-9)
+
+
+def test_a_join_keeps_the_speed_of_what_came_before():
+    def gliding(step_m, poses):
+        return Motion.rest(poses).shifted(np.outer(np.arange(poses), [0, 0, step_m]))
+
+    before = gliding(0.1, 9)
+    steps = np.diff(before.followed_by(eased_from(before, gliding(0.02, 30))[1:]).pelvis[:, 2])
+    assert np.abs(np.diff(steps)).max() < 0.04 and steps[-1] == pytest.approx(0.02)
+
+
+def test_root_centric_features_invert_and_hide_the_path(rng):
+    motion, contacts = random_motion(rng), rng.random((13, 4)) < 0.5
+    features = root_centric.to_features(motion, contacts)
+    rebuilt, rebuilt_contacts = root_centric.from_features(features)
+    assert_allclose(
+        rebuilt.positions, motion.transformed(np.linalg.inv(start_frame(motion))).positions, atol=1e-5
+    )
+    assert (rebuilt_contacts == contacts).all()
+    elsewhere = motion.transformed(rot.rigid(rot.about("y", 2.0), np.array([3.0, 0, -1])))
+    assert_allclose(root_centric.to_features(elsewhere, contacts), features, atol=1e-9)
 
 
 @pytest.mark.parametrize(("name", "head_m"), [("stand", 1.56), ("sit", 1.17), ("crouch", 0.95)])

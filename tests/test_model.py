@@ -7,16 +7,17 @@ from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel
 from diffusers.models.embeddings import get_3d_rotary_pos_embed
 
 from egotwin_demo import Refusal
-from egotwin_demo.model.checkpoint import load_config, load_network, save_config, save_network
-from egotwin_demo.model.config import PAPER_DIT, DitConfig, ModelConfig
+from egotwin_demo.model.checkpoint import load_network, save_network
+from egotwin_demo.model.config import PAPER_DIT, DitConfig, ModelConfig, Scales, load_config, save_config
 from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
 from egotwin_demo.model.interaction import interaction_mask
 from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.sampling.guidance import Scales, guided_v
-from egotwin_demo.sampling.paths import motion_leads
+from egotwin_demo.sampling.guidance import guided_v
+from egotwin_demo.sampling.paths import lockstep, motion_leads
+from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.sampling.schedule import CLEAN, denoise
 
 TINY = DitConfig(
@@ -171,7 +172,7 @@ def test_the_default_path_ends_with_both_modalities_denoising(steps):
 
 
 def test_a_model_folder_round_trips(tmp_path):
-    config = ModelConfig(dit=TINY)
+    config = ModelConfig(dit=replace(TINY, shared_timestep=True), root_centric=True, scales=Scales(6, 4, 4))
     vae = MotionVae(config.motion_vae)
     save_config(config, tmp_path)
     save_network(vae, tmp_path / "vae.safetensors")
@@ -188,4 +189,38 @@ def test_a_model_folder_round_trips(tmp_path):
 
 def test_the_shipped_weights_keep_their_budget():
     sizes = [path.stat().st_size for path in WEIGHTS.glob("*.safetensors")]
-    assert len(sizes) == 4 and max(sizes) < 16 * 2**20 and sum(sizes) < 40e6
+    assert len(sizes) == 6 and max(sizes) < 16 * 2**20 and sum(sizes) < 40e6
+
+
+def test_a_config_without_switches_or_scales_opens_as_it_was_trained(tmp_path):
+    stored = json.loads((WEIGHTS / "config.json").read_bytes())
+    del (
+        stored["scales"],
+        stored["root_centric"],
+        stored["dit"]["interaction_mask"],
+        stored["dit"]["shared_timestep"],
+    )
+    (tmp_path / "config.json").write_text(json.dumps(stored))
+    assert load_config(tmp_path) == ModelConfig(scales=Scales(2, 1, 1))
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_only_the_mask_keeps_the_last_action_from_the_first_frame(masked):
+    dit = scrambled(Dit(replace(TINY, layers=1, interaction_mask=masked)))
+    text, video, motion = inputs(TINY)
+    changed = motion.latents.clone()
+    changed[:, -1] = torch.randn(48)
+    before, after = (
+        dit(text, video, motion._replace(latents=x))[0][:, :, 0] for x in (motion.latents, changed)
+    )
+    assert torch.equal(before, after) == masked
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_given_latents_come_out_of_the_sampler_as_they_went_in(shared):
+    dit = scrambled(Dit(replace(TINY, shared_timestep=shared)))
+    text, video, motion = inputs(TINY)
+    given = Conditions(text, motion.condition, Scales(3, 2, 2), torch.randn(1, 3, 48), video.condition)
+    noise = Sample.noise(TINY, torch.Generator().manual_seed(0), torch.device("cpu"))
+    sample = denoise_along(dit, noise, given, lockstep(5), lambda: None)
+    torch.testing.assert_close(sample.motion[:, :3], given.first_latents, atol=1e-3, rtol=0)

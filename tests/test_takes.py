@@ -11,11 +11,13 @@ from PIL import ExifTags, Image
 
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.evaluation.actions import RULES
+from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
-from egotwin_demo.pipeline.timeline import CARRIED_POSES, plan_beats
+
+ACTIONS = ["walk", "run", "turn left", "turn right", "jump", "sit", "kick", "wave", "lie down", "look up"]
+ACTIONS += ["open a door", "walk backwards", "raise left hand", "wave while walking"]
 
 
 def frames(take, name="ego.mp4"):
@@ -53,8 +55,8 @@ def test_frame_0_is_the_photo_and_the_view_follows_a_camera_rigid_on_the_head(ta
 
 def test_most_seeds_do_the_main_job_in_order(take, tmp_path):
     motions = [again(take, tmp_path / str(seed), seed=seed, motion_only=True).motion for seed in range(5)]
-    assert sum(map(RULES["walk, turn left, wave"], motions)) >= 3
-    assert not any(RULES["turn left"](motion[:18]) or RULES["wave"](motion[:36]) for motion in motions)
+    assert sum(does("walk, turn left, wave", motion) for motion in motions) >= 3
+    assert not any(does("turn left", motion[:18]) or does("wave", motion[:36]) for motion in motions)
 
 
 def test_a_take_can_be_made_again_from_its_own_folder(take, tmp_path):
@@ -70,16 +72,16 @@ def test_the_seed_and_each_slider_change_the_take(take, tmp_path, option):
     )
 
 
-@pytest.mark.parametrize("action", [action for action in RULES if "," not in action])
+@pytest.mark.parametrize("action", ACTIONS)
 def test_most_seeds_do_the_action(tmp_path, action):
     requests = [
         Request(prompt=f"I think I will {action}", out=tmp_path / str(seed), seed=seed, motion_only=True)
         for seed in range(3)
     ]
     motions = [generate(request).motion for request in requests]
-    assert sum(RULES[action](motion) for motion in motions) >= 2
+    assert sum(does(action, motion) for motion in motions) >= 2
     unrelated = "sit" if action != "sit" else "jump"
-    assert not any(RULES[unrelated](motion) for motion in motions)
+    assert not any(does(unrelated, motion) for motion in motions)
 
 
 def test_a_walk_stops_in_a_room_and_goes_on_down_a_street(tmp_path):
@@ -123,10 +125,7 @@ def test_stopping_midway_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("poses", [17, 19, 81, 83, 153, 161, 961])
-def test_beats_cover_any_length_with_every_clause_in_order(poses):
-    beats = plan_beats("walk 1.5 m, then sit; wave", poses)
-    assert poses <= CARRIED_POSES + sum(beat.poses - CARRIED_POSES for beat in beats) < poses + 4
-    assert all(17 <= beat.poses <= 81 for beat in beats)
-    said = " ".join(beat.text for beat in beats if not beat.repeats)
-    assert said.index("walk 1.5 m") < said.index("sit") < said.index("wave")
+def test_standing_up_starts_exactly_in_the_seat(tmp_path):
+    motion = generate(Request(prompt="stand up", pose="sit", seed=0, motion_only=True, out=tmp_path)).motion
+    assert_allclose(motion.positions[0], preset_pose("sit").positions[0], atol=1e-6)
+    assert does("stand up", motion)

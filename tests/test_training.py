@@ -1,6 +1,5 @@
 """Data and training, on a source folder that the tests make."""
 
-import lzma
 import subprocess
 import sys
 import time
@@ -9,103 +8,28 @@ from random import Random
 
 import numpy as np
 import pytest
-import trimesh
-from conftest import ROOM_PHOTO, random_motion
+from conftest import random_motion
 from numpy.testing import assert_allclose
 from PIL import Image
 from safetensors.numpy import load_file
-from scipy.spatial.transform import Rotation
+from training_data import as_bvh
 
 from egotwin_demo import Request, generate
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.retarget import retarget
-from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS
 from egotwin_demo.cli import main
-from egotwin_demo.evaluation.actions import RULES
+from egotwin_demo.evaluation.actions import does
 from egotwin_demo.formats.bvh import parse_bvh
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.training.motion_data import shard, tracks
-from egotwin_demo.training.motion_data.captions import Event, caption
-from egotwin_demo.training.motion_data.cmu import CMU_NAMES, import_clips, is_held_out, load_clips, save_clips
+from egotwin_demo.training.motion_data import tracks
+from egotwin_demo.training.motion_data.captions import Event, caption, draw_language, known_actions
+from egotwin_demo.training.motion_data.cmu import CMU_NAMES, is_held_out, load_clips
+from egotwin_demo.training.motion_data.gestures import with_gesture
 from egotwin_demo.training.motion_data.library import build_library
 from egotwin_demo.training.motion_data.measure import measured_events
+from egotwin_demo.training.motion_data.plans import ACTIONS
 from egotwin_demo.training.motion_data.splicing import Splicer
-from egotwin_demo.training.shards import _write, read_shard, shard_path
-from egotwin_demo.training.world_data import clips, photos
-
-PERFORMANCES = {"walk": "walk forward", "turn in place": "spin around", "standing": "stand still"}
-KINDS = {
-    "textures": "floor wall wood fabric ground",
-    "panoramas": "indoor outdoor studio",
-    "furniture": "sofa armchair bed table desk chair door kitchen_unit kitchen_wall_unit cup plant",
-}
-
-
-def as_bvh(motion):
-    """In centimetres, with CMU's joint names and its two leading frames that are not used."""
-
-    def joint(index):
-        channels = "6 Xposition Yposition Zposition" if index == 0 else "3"
-        children = " ".join(joint(child) for child, parent in enumerate(PARENTS) if parent == index)
-        name, offset = JOINT_NAMES[index], " ".join(map(str, 100 * OFFSETS[index]))
-        body = f"OFFSET {offset} CHANNELS {channels} Zrotation Xrotation Yrotation {children}"
-        return f"{'JOINT' if index else 'ROOT'} {CMU_NAMES.get(name, name)} {{ {body} }}"
-
-    angles = Rotation.from_matrix(motion.Rs_parent_joint).as_euler("ZXY", degrees=True)
-    rows = np.hstack([100 * motion.pelvis, angles.reshape(len(motion), -1)])[[0, 0, *range(len(motion))]]
-    return f"HIERARCHY {joint(0)} MOTION Frames: {len(rows)} Frame Time: 0.0625 " + " ".join(
-        map(str, rows.ravel())
-    )
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    root = tmp_path_factory.mktemp("source")
-    (root / "mocap/cmu").mkdir(parents=True)
-    index = ["clip\tsubject\tframes\tdescription\tquality"]
-    for number, (description, prompt) in enumerate(PERFORMANCES.items()):
-        motion = generate(Request(prompt=prompt, seed=0, motion_only=True, out=root / str(number))).motion
-        (root / f"mocap/cmu/{number}.bvh.xz").write_bytes(lzma.compress(as_bvh(motion).encode()))
-        index.append(f"{number}\t1\t83\t{description}\tok")
-    (root / "mocap/index.tsv").write_text("\n".join(index))
-    (root / "mocap/subjects.tsv").write_text("subject\ttheme\n1\twalks")
-
-    picture, box = (
-        Image.open(ROOM_PHOTO).resize((128, 64)),
-        trimesh.creation.box(bounds=[[-0.3, 0, -0.3], [0.3, 0.7, 0.3]]),
-    )
-    box.visual = trimesh.visual.TextureVisuals(box.vertices[:, :2], image=picture)
-    for folder, kinds in KINDS.items():
-        (root / "scenes" / folder).mkdir(parents=True)
-        name = "box.glb" if folder == "furniture" else "picture.jpg"
-        (box.export if folder == "furniture" else picture.save)(root / "scenes" / folder / name)
-        rows = [f"{name}\t{kind}\t0.6\t0.7\t0.6" for kind in kinds.split() * 6]
-        (root / "scenes" / folder / "SOURCES.tsv").write_text(
-            "\n".join(["file\tkind\twidth_m\theight_m\tdepth_m", *rows])
-        )
-    return root
-
-
-@pytest.fixture(scope="module")
-def cache(source):
-    """A few of everything. Three clips are too few to splice every action from, so all are captured."""
-    root = source / "cache"
-    for kind in ("windows", "photos", "clips"):
-        (root / kind).mkdir(parents=True)
-    (root / "held_out").symlink_to(root)
-    save_clips(import_clips(source / "mocap"), root / "mocap.npz")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shard, "SPLICED_SHARE", 0)
-        patch.setattr(shard, "WINDOWS_PER_SHARD", 8)
-        patch.setattr(clips, "WINDOWS_PER_SHARD", 8)
-        patch.setattr(clips, "CLIPS_PER_SHARD", 2)
-        patch.setattr(photos, "PHOTOS_PER_SHARD", 13)
-        _write(root / "windows", lambda n: shard.window_shard(root / "mocap.npz", False, 0, n), 0)
-        _write(root / "photos", lambda n: photos.photo_shard(source / "scenes", False, 0, n), 0)
-        _write(
-            root / "clips", lambda n: clips.clip_shard(source / "scenes", root / "windows", False, 0, n), 0
-        )
-    return root
+from egotwin_demo.training.shards import read_shard, shard_path
 
 
 def test_retargeting_our_own_rig_changes_little(take):
@@ -136,7 +60,10 @@ def test_captions_say_what_the_body_does_and_mirror_with_it(take):
     for seen, side in ((track, "Left"), (tracks.mirrored(track), "Right")):
         walk, turn = [event for event in measured_events(seen, seated=False) if event.action != "stop"][:2]
         assert (walk.action, turn) == ("walk", Event("turn", side))
-    texts = {caption([Event("jump"), Event("turn", "Left")], Random(seed)) for seed in range(100)}
+    texts = {
+        caption([Event("jump"), Event("turn", "Left")], Random(seed), draw_language(Random(seed)))
+        for seed in range(100)
+    }
     assert len(texts) > 80 and not any("right" in text or "右" in text for text in texts)
 
 
@@ -146,7 +73,7 @@ def test_a_spliced_window_does_what_its_events_say(cache, seed):
     splicer.perform(["walk", "turn", "stand"], 81, blocked=False)
     motion, _ = tracks.to_motion(splicer.track[:81])
     assert [event.action for event in splicer.events[:2]] == ["walk", "turn"]
-    assert RULES[f"turn {splicer.events[1].side.lower()}"](motion) and motion.pelvis[:, 2].max() > 0.6
+    assert does(f"turn {splicer.events[1].side.lower()}", motion) and motion.pelvis[:, 2].max() > 0.6
 
 
 def test_a_clips_draft_starts_as_its_video_does(cache):
@@ -213,3 +140,57 @@ def test_training_resumes_after_a_kill(cache, tmp_path):
     step, seconds = load_file(state)["progress"]
     assert main([*options, "--minutes", str((seconds + 0.001) / 60)]) == 0
     assert load_file(state)["progress"][0] == step + 10
+
+
+def test_a_frozen_text_branch_and_a_frozen_encoder_stay_as_they_are(cache, tmp_path):
+    for stage in (["text-to-motion"], ["motion-vae", "--decoder-only"]):
+        assert (
+            main(
+                [
+                    "train",
+                    *stage,
+                    "--cache",
+                    str(cache),
+                    "--out",
+                    str(tmp_path),
+                    "--steps",
+                    "10",
+                    "--batch",
+                    "2",
+                    "--learning-rate",
+                    "0.05",
+                ]
+            )
+            == 0
+        )
+    for file, kept, trained in (
+        ("dit", "transformer_blocks.0.ff.widen.weight", "transformer_blocks.0.motion.ff.widen.weight"),
+        ("motion_vae", "encoder.0.conv.weight", "decoder.0.conv.weight"),
+    ):
+        before, after = (load_file(folder / f"{file}.safetensors") for folder in (WEIGHTS, tmp_path))
+        assert (before[kept] == after[kept]).all() and (before[trained] != after[trained]).any()
+
+
+def test_every_action_that_a_plan_can_hold_has_wording_in_every_form():
+    named = {action.name for action in known_actions()}
+    assert len(named) > 120
+    for action in ACTIONS.keys() - {"styled", "activity"}:
+        for seed in range(12):
+            text = caption([Event(action, "Left")], Random(seed), draw_language(Random(seed)))
+            assert text and "{" not in text
+
+
+@pytest.mark.parametrize(
+    ("gesture", "action"),
+    [
+        ("wave", "wave left"),
+        ("look", "look left"),
+        ("open_door", "open a door"),
+        ("clap", "clap"),
+        ("raise_hand", "raise left hand"),
+    ],
+)
+def test_a_synthetic_gesture_passes_its_rule_and_standing_does_not(gesture, action):
+    standing = tracks.to_motion(tracks.held(tracks.preset("stand"), 81))[0]
+    assert does(action, with_gesture(standing, gesture, "Left", slice(4, 64), Random(0)))
+    assert not does(action, standing)

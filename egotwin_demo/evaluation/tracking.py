@@ -1,29 +1,34 @@
 """Whether the pictures of a video move as its cameras say."""
 
-import cv2
+from itertools import pairwise
+
 import numpy as np
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.feature_tracks import follow_features
+from egotwin_demo.scene.odometry import estimate_cameras
 
 _DEPTHS_M = np.geomspace(0.3, 1000, 400)
 
 
-def tracked_rays(
-    before: UInt8[Array, "height width 3"], after: UInt8[Array, "height width 3"], lens: Lens
-) -> Float[Array, "2 features 3"]:
-    """Corners that optical flow follows there and back, as unit rays in each camera."""
-    first, second = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (before, after))
-    start = cv2.goodFeaturesToTrack(first, 300, 0.01, 8)
-    if start is None:
-        return np.zeros((2, 0, 3))
-    end, found, _ = cv2.calcOpticalFlowPyrLK(first, second, start, start.copy(), maxLevel=4)
-    back, found_again, _ = cv2.calcOpticalFlowPyrLK(second, first, end, end.copy(), maxLevel=4)
-    kept = np.logical_and(found, found_again)[:, 0] & (np.linalg.norm(back - start, axis=2)[:, 0] < 0.5)
-    pixels = np.array([start[kept, 0], end[kept, 0]]) + 0.5
-    return rot.unit(lens.rays_at(pixels / first.shape[::-1]))
+def path_errors(
+    frames: UInt8[Array, "frames height width 3"], Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens
+) -> tuple[float, float]:
+    """The paper's TransErr in metres and RotErr in radians, against cameras estimated from the pixels.
+
+    Both paths start at the first frame, and the estimate takes the scale that fits best.
+    """
+    estimated = estimate_cameras(follow_features(frames, lens))
+    claimed = np.linalg.inv(Ts_world_camera[0]) @ Ts_world_camera
+    seen, walked = estimated[:, :3, 3], claimed[:, :3, 3]
+    scale = max((seen * walked).sum(), 0) / max((seen**2).sum(), 1e-12)
+    turns = rot.to_rotvec(estimated[:, :3, :3].mT @ claimed[:, :3, :3])
+    return float(np.linalg.norm(scale * seen - walked, axis=1).mean()), float(
+        np.linalg.norm(turns, axis=1).mean()
+    )
 
 
 def disagreement_degrees(
@@ -34,8 +39,9 @@ def disagreement_degrees(
     Depth is unknown, so a feature may lie anywhere on its ray from 0.3 m outwards.
     """
     medians = []
-    for index in range(len(frames) - 1):
-        before, after = tracked_rays(frames[index], frames[index + 1], lens)
+    for index, pair in enumerate(pairwise(follow_features(frames, lens))):
+        shared = np.intersect1d(pair[0].ids, pair[1].ids, return_indices=True)[1:]
+        before, after = (rot.unit(seen.rays[rows]) for seen, rows in zip(pair, shared, strict=True))
         if len(before) >= 8:
             T_after_before = np.linalg.inv(Ts_world_camera[index + 1]) @ Ts_world_camera[index]
             allowed = before[:, None] * _DEPTHS_M[:, None] @ T_after_before[:3, :3].T + T_after_before[:3, 3]

@@ -1,11 +1,11 @@
 """`egotwin data` and `egotwin train`."""
 
 import math
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.resources import WEIGHTS
+from egotwin_demo.resources import model_folder
 from egotwin_demo.training import stages
 from egotwin_demo.training.loop import Budget
 from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
@@ -13,7 +13,7 @@ from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD, window_sh
 from egotwin_demo.training.options import DataOptions, TrainOptions
 from egotwin_demo.training.samples import write_samples
 from egotwin_demo.training.shards import make_shards
-from egotwin_demo.training.world_data.clips import CLIPS_PER_SHARD, clip_shard
+from egotwin_demo.training.world_data.clips import CLIPS_PER_SHARD, clip_shard, trial_shard
 from egotwin_demo.training.world_data.photos import PHOTOS_PER_SHARD, photo_shard
 
 # Each stage, with its batch size on a CPU and on a GPU.
@@ -50,13 +50,24 @@ def make_data(options: DataOptions) -> None:
         for kind, (make, shards) in kinds.items():
             count = math.ceil(min(shards, 1) if held_out else shards)
             make_shards(cache / kind, partial(make, held_out, options.seed), count, options.workers)
+    trials = partial(trial_shard, scenes, options.cache / "held_out/windows", options.seed)
+    count = math.ceil(min(options.trials, options.clips) / CLIPS_PER_SHARD)
+    make_shards(options.cache / "held_out/trials", trials, count, options.workers)
+
+
+def start(
+    options: TrainOptions, cpu_batch: int, gpu_batch: int, after_save: Callable[[], None]
+) -> stages.Run:
+    start_from = None if options.start_from == "scratch" else model_folder(options.start_from)
+    accelerator = stages.start_run(options.out, start_from, options.seed)
+    batch = options.batch or (cpu_batch if accelerator.device.type == "cpu" else gpu_batch)
+    budget = Budget(options.minutes, options.learning_rate, options.save_every, options.steps)
+    return stages.Run(
+        options.out, options.cache, budget, batch, accelerator, after_save, options.decoder_only
+    )
 
 
 def train(options: TrainOptions) -> None:
-    start_from = {"compact": WEIGHTS, "scratch": None}.get(options.start_from, Path(options.start_from))
-    accelerator = stages.start_run(options.out, start_from, options.seed)
     train_stage, cpu_batch, gpu_batch = _STAGES[options.stage]
-    batch = options.batch or (cpu_batch if accelerator.device.type == "cpu" else gpu_batch)
-    budget = Budget(options.minutes, options.learning_rate, options.save_every)
     show = partial(write_samples, options.stage, options.out, options.cache / "held_out")
-    train_stage(stages.Run(options.out, options.cache, budget, batch, accelerator, show))
+    train_stage(start(options, cpu_batch, gpu_batch, show))

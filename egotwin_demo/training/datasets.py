@@ -1,13 +1,25 @@
 """Reads the cache onto the training device, and encodes what the frozen networks can."""
 
+from functools import cache, partial
 from pathlib import Path
+from urllib.parse import quote
 
+import cv2
+import numpy as np
 import torch
+import torch.nn.functional as F
+from jaxtyping import UInt8
+from safetensors.torch import load_file
 from torch import Tensor
+from tqdm import tqdm
 
+from egotwin_demo.arrays import Array
+from egotwin_demo.body.features import from_features
+from egotwin_demo.errors import Refusal
+from egotwin_demo.model.checkpoint import write_tensors
 from egotwin_demo.model.config import ModelConfig
 from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.motion_vae import MotionVae
+from egotwin_demo.model.motion_vae import Features, MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.training.diffusion import ClipSet, MotionSet
@@ -23,33 +35,75 @@ def read_all(
         arrays, own = read_shard(path)
         captions += own
         for name in only or arrays:
+            if name not in arrays:
+                raise Refusal(f"{path} is from an earlier EgoTwin; run `egotwin data` with a new --cache.")
             parts.setdefault(name, []).append(torch.from_numpy(arrays[name]).to(device))
     return {name: torch.cat(parts.pop(name)) for name in list(parts)}, captions
 
 
+def read_features(folder: Path, config: ModelConfig, device: torch.device) -> Features:
+    """The cache is head-centric, whatever the model is."""
+    features = read_all(folder, device, ("features",))[0]["features"]
+    if config.root_centric:
+        for window in features:
+            window[:] = torch.from_numpy(
+                config.representation.to_features(*from_features(window.cpu().double().numpy()))
+            )
+    return features
+
+
+def _embedded_captions(folder: Path, config: ModelConfig, device: torch.device) -> Tensor:
+    """Kept beside the windows, since on a CPU encoding them takes minutes."""
+    kept = folder.with_name("texts") / f"{quote(config.text_encoder, safe='')}-{config.dit.text_tokens}"
+    kept.mkdir(parents=True, exist_ok=True)
+    encoder = cache(partial(TextEncoder, config.text_encoder, config.dit.text_tokens, device))
+    parts = []
+    for path in tqdm(shard_paths(folder), "captions", mininterval=10):
+        if not (kept / path.name).exists():
+            captions = read_shard(path)[1]
+            texts = sorted(
+                {text for own in captions for text in own}, key=lambda text: (len(text.encode()), text)
+            )
+            with fast_precision(device):
+                encoded = torch.cat([encoder()(texts[i : i + 100]) for i in range(0, len(texts), 100)])
+            row = {text: index for index, text in enumerate(texts)}
+            rows = torch.tensor([[row[text] for text in own] for own in captions], device=device)
+            write_tensors({"texts": encoded[rows].half()}, kept / path.name)
+        parts.append(load_file(kept / path.name)["texts"].to(device))
+    return torch.cat(parts)
+
+
 @torch.no_grad()
 def motion_set(folder: Path, config: ModelConfig, vae: MotionVae, device: torch.device) -> MotionSet:
-    arrays, captions = read_all(folder, device)
-    texts = sorted({text for own in captions for text in own}, key=lambda text: (len(text), text))
-    row = {text: index for index, text in enumerate(texts)}
-    encoder = TextEncoder(config.text_encoder, config.dit.text_tokens, device)
-    shape = (len(texts), config.dit.text_tokens, config.dit.text_width)
-    embedded = torch.empty(shape, dtype=torch.float16, device=device)
+    flags = read_all(folder, device, ("poses", "blocked", "carried"))[0]
+    features = read_features(folder, config, device)
     with fast_precision(device):
-        for first in range(0, len(texts), 1024):
-            embedded[first : first + 1024] = encoder(texts[first : first + 1024])
-    latents = torch.cat([vae.encode(part.float()) for part in arrays["features"].split(1024)])
-    rows = torch.tensor([[row[text] for text in own] for own in captions], device=device)
-    return MotionSet(vae, arrays["features"], latents, arrays["poses"], arrays["blocked"], rows, embedded)
+        latents = torch.cat([vae.encode(part.float()) for part in features.split(128)])
+    return MotionSet(vae, features, latents, texts=_embedded_captions(folder, config, device), **flags)
 
 
 @torch.no_grad()
-def clip_set(folder: Path, vae: VideoVae, device: torch.device) -> ClipSet:
+def clip_set(folder: Path, config: ModelConfig, vae: VideoVae, device: torch.device) -> ClipSet:
     windows, videos, drafts = [], [], []
     for path in shard_paths(folder):
-        clip = {name: torch.from_numpy(array).to(device) for name, array in read_shard(path)[0].items()}
+        clip = read_shard(path)[0]
+        # Without the anchor only the draft's first frame is used, and it is the video's own.
+        video, draft = (
+            torch.from_numpy(resized(clip[name], config.dit.video_pixels)).to(device)
+            for name in ("video", "draft")
+        )
         with fast_precision(device):
-            videos.append(vae.encode(clip["video"]).half())
-            drafts.append(vae.encode_draft(clip["draft"]).half())
-        windows.append(clip["window"])
-    return ClipSet(torch.cat(windows), torch.cat(videos), torch.cat(drafts))
+            videos.append(vae.encode(video))
+            drafts.append(
+                vae.encode_draft(draft) if config.dit.anchor else F.pad(videos[-1], (0,) * 7 + (1,))
+            )
+        windows.append(torch.from_numpy(clip["window"]).to(device))
+    return ClipSet(torch.cat(windows), torch.cat(videos).half(), torch.cat(drafts).half())
+
+
+def resized(frames: UInt8[Array, "*batch height width channels"], size: int) -> Array:
+    how = cv2.INTER_AREA if size < frames.shape[-2] else cv2.INTER_CUBIC
+    each = [
+        cv2.resize(frame, (size, size), interpolation=how) for frame in frames.reshape(-1, *frames.shape[-3:])
+    ]
+    return np.array(each).reshape(*frames.shape[:-3], size, size, -1)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from egotwin_demo.body.motion import WINDOW_POSES
+from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
 from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only, video_condition
 from egotwin_demo.model.known import known_tokens
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
@@ -26,8 +26,8 @@ class MotionSet:
     latents: MotionLatents
     poses: Int[Tensor, " windows"]
     blocked: Bool[Tensor, " windows"]
-    caption_rows: Int[Tensor, "windows captions"]
-    texts: Float[Tensor, "captions tokens width"]
+    carried: Bool[Tensor, " windows"]
+    texts: Float[Tensor, "windows captions tokens width"]
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ def _chance(probability: float, like: Tensor) -> Bool[Tensor, " batch"]:
 
 
 def _text(data: MotionSet, rows: Rows) -> Float[Tensor, "batch tokens width"]:
-    choice = torch.randint_like(rows, data.caption_rows.shape[1])
-    text = data.texts[data.caption_rows[rows, choice]].float()
+    text = data.texts[rows, torch.randint_like(rows, data.texts.shape[1])].float()
     # Noise stands in for the wordings that the captions lack.
     noise = torch.randn_like(text) * torch.rand_like(text[:, :1, :1]) * 0.7
     return (text + noise * (text != 0)) * ~_chance(TEXT_DROP, rows)[:, None, None]
@@ -60,7 +59,8 @@ def _known_mask(data: MotionSet, rows: Rows) -> Bool[Tensor, "batch poses 5"]:
     def sometimes(probability: float) -> Bool[Tensor, "batch 1"]:
         return _chance(probability, rows)[:, None]
 
-    opening = (pose == 0) & sometimes(0.93) | (pose < 9) & sometimes(0.12)
+    carried = data.carried[rows, None] & sometimes(0.85) | sometimes(0.04)
+    opening = (pose == 0) & sometimes(0.93) | (pose < CARRIED_POSES) & carried
     whole = opening | (pose == (torch.rand_like(length.float()) * length).long()) & sometimes(0.04)
     tracked = sometimes(0.07)
     goal = (pose == length - 1) & sometimes(0.08)
@@ -102,9 +102,12 @@ def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, batch: int) -> Losse
     picked = draw_rows(batch, clips.windows)
     rows = clips.windows[picked]
     t_video, t_motion = _timesteps(rows, 0.1, 0.03), _timesteps(rows, 0.15, 0.1)
-    # By default motion leads, so video is mostly denoised beside a nearly clean motion.
+    # With the anchor motion leads, so video is mostly denoised beside a nearly clean motion.
     leading = _chance(0.5, rows) & (t_motion != PURE_NOISE)
-    t_motion = torch.where(leading, t_motion // 3, t_motion)
+    if dit.config.anchor:
+        t_motion = torch.where(leading, t_motion // 3, t_motion)
+    if dit.config.shared_timestep:
+        t_video = t_motion = _timesteps(rows, 0.02, 0)
     motion, v_motion = _noisy_motion(data, rows, t_motion)
 
     clean, draft = clips.video[picked].float(), clips.draft[picked].float()

@@ -25,6 +25,10 @@ class Budget:
     minutes: float
     learning_rate: float
     save_every_seconds: float
+    steps: int | None = None  # in place of the minutes, for runs that are to be compared
+
+    def share_spent(self, step: int, seconds: float) -> float:
+        return step / self.steps if self.steps else seconds / (60 * self.minutes)
 
 
 class _Objective(nn.Module):
@@ -75,26 +79,28 @@ def fit(
             optimizer.step()
         return {name: value.detach() for name, value in values.items()}
 
-    total = budget.minutes * 60
     if device.type == "cuda" and accelerator.num_processes == 1:
         rate.zero_()
         update = _as_cuda_graph(update)
     started, saved = time.monotonic() - seconds, seconds
     hide = not accelerator.is_main_process
-    with tqdm(desc=state_file.stem, total=round(total), unit="s", disable=hide, mininterval=10) as bar:
-        while seconds < total:
+    with tqdm(
+        desc=state_file.stem, total=100, unit="%", disable=hide, mininterval=10, unit_scale=True
+    ) as bar:
+        while (spent := budget.share_spent(step, seconds)) < 1:
             means: Losses = {}
             for _ in range(_STEPS_BETWEEN_LOOKS):
                 step += 1
-                decay = min(1, (1 - seconds / total) / 0.6 + 0.01)
+                decay = min(1, (1 - spent) / 0.6 + 0.01)
                 rate.fill_(budget.learning_rate * min(1, step / _WARM_UP_STEPS) * decay)
                 for name, value in update().items():
                     means[name] = means.get(name, 0) + value / _STEPS_BETWEEN_LOOKS
             bar.set_postfix({"step": str(step)} | {k: f"{v:.4f}" for k, v in means.items()}, refresh=False)
             elapsed = torch.tensor(time.monotonic() - started, device=device)
             seconds = float(accelerator.reduce(elapsed, "mean"))  # all processes stop together
-            bar.update(min(round(seconds), bar.total) - bar.n)
-            if seconds - saved > budget.save_every_seconds or seconds >= total:
+            spent = min(budget.share_spent(step, seconds), 1)
+            bar.update(round(100 * spent, 1) - bar.n)
+            if seconds - saved > budget.save_every_seconds or spent == 1:
                 saved = seconds
                 if accelerator.is_main_process:
                     _store(network, optimizers, step, seconds, state_file)

@@ -8,18 +8,20 @@ import numpy as np
 import torch
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.features import from_features
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.model.config import Scales
+from egotwin_demo.model.dit import video_condition
 from egotwin_demo.model.known import Known, known_tokens
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.render.body_view import render_body_view
-from egotwin_demo.sampling.guidance import Scales
 from egotwin_demo.sampling.paths import motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
+from egotwin_demo.training.datasets import read_features, resized
 from egotwin_demo.training.shards import read_shard, shard_paths
 
 _PROMPTS = ("walk forward, then turn left and wave", "jump", "sit down", "kick with the right leg")
@@ -47,16 +49,15 @@ def _strip(motion: Motion) -> Array:
 
 
 def _motion_vae(models: Models, held_out: Path) -> list[Array]:
-    true = _first(held_out / "windows", "features", models).float()
+    true = read_features(held_out / "windows", models.config, models.device)[:_EXAMPLES].float()
     pairs = torch.stack([true, models.motion_vae.decode(models.motion_vae.encode(true))], dim=1)
+    from_features = models.config.representation.from_features
     return [_strip(from_features(features.double().numpy())[0]) for features in pairs.flatten(0, 1).cpu()]
 
 
 def _motions(models: Models, held_out: Path) -> list[Array]:
     requests = [Request(prompt=prompt, out=held_out, motion_only=True) for prompt in _PROMPTS]
-    return [
-        _strip(Performer(models, r, 0, preset_pose("stand"), None).perform(WINDOW_POSES)) for r in requests
-    ]
+    return [_strip(Performer(models, r, 0, Opening(preset_pose("stand"))).perform()) for r in requests]
 
 
 def _video_vae(models: Models, held_out: Path) -> list[Array]:
@@ -68,19 +69,28 @@ def _video_vae(models: Models, held_out: Path) -> list[Array]:
 def _videos(models: Models, held_out: Path) -> list[Array]:
     """Truth, draft and sample, with the true motion given."""
     clips, captions = read_shard(shard_paths(held_out / "clips")[0])
-    windows = read_shard(shard_paths(held_out / "windows")[0])[0]["features"]
+    clips |= {
+        name: resized(clips[name][:_EXAMPLES], models.config.dit.video_pixels) for name in ("video", "draft")
+    }
+    windows = read_features(held_out / "windows", models.config, models.device)
     everything = torch.ones(1, WINDOW_POSES, len(Known), dtype=torch.bool, device=models.device)
     rows = []
     for index, window in enumerate(clips["window"][:_EXAMPLES]):
         features, draft = (
-            torch.from_numpy(a[None]).to(models.device) for a in (windows[window], clips["draft"][index])
+            windows[window, None],
+            torch.from_numpy(clips["draft"][index, None]).to(models.device),
         )
+        condition = video_condition(models.config.dit, models.video_vae.encode_draft(draft))
         known = known_tokens(models.motion_vae, features.float(), everything)
         text = models.text_encoder(captions[index][:1])
         sample = Sample.noise(models.config.dit, torch.Generator().manual_seed(0), models.device)
-        for path, encoded in zip(motion_leads(20), (None, models.video_vae.encode_draft(draft)), strict=True):
+        for path, encoded in zip(motion_leads(20), (None, condition), strict=True):
             sample = denoise_along(
-                models.dit, sample, Conditions(text, known, Scales(1, 1, 1), encoded), path, lambda: None
+                models.dit,
+                sample,
+                Conditions(text, known, Scales(1, 1, 1), draft=encoded),
+                path,
+                lambda: None,
             )
         painted = models.video_vae.decode(sample.video)[0].cpu().numpy()
         rows += [video[::4, ..., :3] for video in (clips["video"][index], clips["draft"][index], painted)]

@@ -11,17 +11,20 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor, nn
 
 from egotwin_demo.model.causal_vae import CausalVae
-from egotwin_demo.model.checkpoint import load_config, load_network, save_config, save_network
-from egotwin_demo.model.config import ModelConfig
+from egotwin_demo.model.checkpoint import load_network, save_network
+from egotwin_demo.model.config import ModelConfig, load_config, save_config
 from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
+from egotwin_demo.model.text_encoder import TextEncoder
 from egotwin_demo.model.video_vae import VideoVae
+from egotwin_demo.model.vocabulary import Vocabulary
 from egotwin_demo.scene.depth_net import Backbone, DepthHead
 from egotwin_demo.training import datasets
 from egotwin_demo.training.depth_loss import DepthLosses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Budget, Losses, fit
+from egotwin_demo.training.motion_data.captions import known_actions
 
 _Network = TypeVar("_Network", bound=nn.Module)
 
@@ -36,6 +39,7 @@ class Run:
     batch: int
     accelerator: Accelerator
     after_save: Callable[[], None]
+    decoder_only: bool = False
 
     @property
     def config(self) -> ModelConfig:
@@ -90,30 +94,49 @@ def start_run(folder: Path, start_from: Path | None, seed: int) -> Accelerator:
     return accelerator
 
 
-def _rescale(vae: CausalVae, channels_second: Tensor) -> None:
-    vae.rescale_latents(channels_second.transpose(0, 1).flatten(1))
+def _fit_vae(
+    run: Run, name: str, vae: CausalVae, losses: Callable[[], Losses], latents: Callable[[], Tensor]
+) -> None:
+    """`latents` encodes a fixed sample, with channels second."""
+
+    def rescale() -> None:
+        if not run.decoder_only:
+            vae.rescale_latents(latents().transpose(0, 1).flatten(1))
+
+    vae.encoder.requires_grad_(not run.decoder_only)
+    run.fit(name.replace("_", "-"), vae, name, losses, rescale)
 
 
 def train_motion_vae(run: Run) -> None:
-    features = datasets.read_all(run.cache / "windows", run.device, ("features",))[0]["features"]
+    features = datasets.read_features(run.cache / "windows", run.config, run.device)
     sample = features[:2000].float()
     vae = run.to_train(MotionVae(run.config.motion_vae), "motion_vae")
     if not run.path("motion_vae").exists():
         vae.fit_feature_scale(sample)
-    run.fit(
-        "motion-vae",
-        vae,
+    _fit_vae(
+        run,
         "motion_vae",
+        vae,
         lambda: vae.losses(features[draw_rows(run.batch, features)].float()),
-        lambda: _rescale(vae, vae.encode(sample).mT),
+        lambda: vae.encode(sample).mT,
     )
 
 
+def _write_vocabulary(run: Run) -> None:
+    if run.accelerator.is_main_process:
+        encoder = TextEncoder(run.config.text_encoder, run.config.dit.text_tokens, run.device)
+        Vocabulary.of(known_actions(), encoder).save(run.path("vocabulary"))
+
+
 def train_text_to_motion(run: Run) -> None:
-    """The text branch trains too: the paper freezes it, but only because there it is pretrained."""
+    """As in the paper, a text branch that the video has been trained with is frozen."""
     vae = run.frozen(MotionVae(run.config.motion_vae), "motion_vae")
     data = datasets.motion_set(run.cache / "windows", run.config, vae, run.device)
     dit = run.to_train(Dit(run.config.dit), "dit")
+    if dit.norm_out.linear.weight.any():  # zero until the video's first training step
+        for name, parameter in dit.named_parameters():
+            parameter.requires_grad_(name.startswith("motion") or ".motion." in name or "text_proj" in name)
+    _write_vocabulary(run)
     run.fit("text-to-motion", dit, "dit", lambda: text_to_motion_losses(dit, data, run.batch))
 
 
@@ -127,7 +150,7 @@ def train_video_vae(run: Run) -> None:
         corner = [torch.randint(size, (run.batch,), device=run.device) for size in crops.shape[:4]]
         return vae.losses(crops[tuple(corner)])
 
-    run.fit("video-vae", vae, "video_vae", losses, lambda: _rescale(vae, vae.encode(video[:32])))
+    _fit_vae(run, "video_vae", vae, losses, lambda: vae.encode(video[:32]))
 
 
 def train_joint(run: Run) -> None:
@@ -135,7 +158,7 @@ def train_joint(run: Run) -> None:
     motion_vae = run.frozen(MotionVae(run.config.motion_vae), "motion_vae")
     video_vae = run.frozen(VideoVae(run.config.video_vae), "video_vae")
     data = datasets.motion_set(run.cache / "windows", run.config, motion_vae, run.device)
-    clips = datasets.clip_set(run.cache / "clips", video_vae, run.device)
+    clips = datasets.clip_set(run.cache / "clips", run.config, video_vae, run.device)
     dit = run.to_train(Dit(run.config.dit), "dit")
 
     def losses() -> Losses:

@@ -1,5 +1,6 @@
 """One shard of synchronised clips: a window performed in a place, with its draft and true depth."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -12,10 +13,11 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.features import PARTS, from_features
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.model.config import DitConfig
+from egotwin_demo.body.skeleton import WRISTS
+from egotwin_demo.model.config import POSES_PER_FRAME, DitConfig
 from egotwin_demo.render.draft import photo_light, render_draft
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
@@ -29,7 +31,9 @@ from egotwin_demo.training.world_data.props import Props
 from egotwin_demo.training.world_data.render_place import render_place
 
 CLIPS_PER_SHARD = 25
+TRIAL_PIXELS = 224
 _PHOTO_PIXELS = 256
+_WRISTS = [joint - 1 for joint in WRISTS]  # the features leave out the head
 
 
 class Performance(NamedTuple):
@@ -90,24 +94,52 @@ def _drifted(Ts_world_camera: Float[Array, "frames 4 4"], noise: np.random.Gener
     return Ts_world_camera @ rot.rigid(rot.from_rotvec(0.05 * wander[:, :3]), 0.08 * wander[:, 3:])
 
 
-def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: int) -> Shard:
-    """Each clip performs the one of three windows that looks about most, as those teach most."""
-    rng, size = Random(f"clips {held_out} {seed} {number}"), DitConfig().video_pixels
-    noise = np.random.default_rng(rng.getrandbits(64))
+def _worth_filming(features: Float[Array, "windows 81 286"], rng: Random) -> int:
+    """Any window, or the one of a few that looks about most or holds its hands highest."""
+    options = rng.sample(range(len(features)), rng.choice((1, 3, 3)))
+    hands = features[options][..., PARTS["joint_positions"]].reshape(len(options), -1, 22, 3)[:, :, _WRISTS]
+    looking = features[options][..., PARTS["head_rotation"]].astype(float).std(1).sum(1)
+    return options[rng.choice((looking, hands[..., 1:].sum(-1).max(2).mean(1))).argmax()]
+
+
+def _performances(
+    scenes: Path, windows: Path, held_out: bool, rng: Random, number: int, size: int
+) -> Iterator[tuple[Motion, Performance, dict[str, Array], list[str]]]:
+    """Each with the arrays that all shards of clips hold, and its captions."""
     shard = number % len(list(windows.glob("*.safetensors")))
     source, captions = read_shard(shard_path(windows, shard))
-    clips: dict[str, list[Array]] = {"video": [], "draft": [], "depth_m": [], "window": []}
     for _ in range(CLIPS_PER_SHARD):
-        options = rng.sample(range(WINDOWS_PER_SHARD), rng.choice((1, 3)))
-        row = max(options, key=lambda r: source["features"][r, :, :6].astype(float).std(0).sum())
-        motion = from_features(source["features"][row].astype(float))[0][::2]
+        row = _worth_filming(source["features"], rng)
+        motion = from_features(source["features"][row].astype(float))[0][::POSES_PER_FRAME]
         performance = perform(load_props(scenes, held_out), motion, size, rng)
+        arrays = {
+            "video": performance.video,
+            "window": np.array(shard * WINDOWS_PER_SHARD + row),
+            "Ts_world_camera": performance.Ts_world_camera,
+            "lens_tangent": np.array(performance.geometry.lens.central_square.tan_x),
+        }
+        yield motion, performance, arrays, captions[row]
+
+
+def _stacked(clips: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.array([clip[name] for clip in clips]) for name in clips[0]}
+
+
+def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: int) -> Shard:
+    rng, size = Random(f"clips {held_out} {seed} {number}"), DitConfig().video_pixels
+    noise = np.random.default_rng(rng.getrandbits(64))
+    clips, spoken = [], []
+    for motion, performance, arrays, captions in _performances(scenes, windows, held_out, rng, number, size):
         cameras = _drifted(performance.Ts_world_camera, noise)
-        clips["draft"].append(
-            render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size)
+        draft = render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size)
+        clips.append(
+            arrays | {"draft": draft, "depth_m": performance.depth_m[:, ::2, ::2].astype(np.float16)}
         )
-        clips["video"].append(performance.video)
-        clips["depth_m"].append(performance.depth_m[:, ::2, ::2].astype(np.float16))
-        clips["window"].append(np.array(shard * WINDOWS_PER_SHARD + row))
-    spoken = [captions[int(window) % WINDOWS_PER_SHARD] for window in clips["window"]]
-    return {name: np.array(values) for name, values in clips.items()}, spoken
+        spoken.append(captions)
+    return _stacked(clips), spoken
+
+
+def trial_shard(scenes: Path, windows: Path, seed: int, number: int) -> Shard:
+    """Held-out clips for `egotwin eval`, large enough to track a camera in."""
+    made = list(_performances(scenes, windows, True, Random(f"trials {seed} {number}"), number, TRIAL_PIXELS))
+    return _stacked([arrays for _, _, arrays, _ in made]), [captions for *_, captions in made]

@@ -1,0 +1,134 @@
+"""The small networks that judge takes: GRUs for text and motion, a hand finder and a reader of flow."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, UInt8
+from torch import Tensor, nn
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body.contacts import detect_contacts
+from egotwin_demo.body.features import FEATURE_COUNT, PARTS, to_features
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.skeleton import OFFSETS, WRISTS
+from egotwin_demo.evaluation.word_vectors import WordVectors
+from egotwin_demo.model.checkpoint import load_network
+from egotwin_demo.model.motion_vae import Features
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.training.datasets import resized
+
+Video = UInt8[Array, "frames size size 3"]
+Embedding = Float[Tensor, "batch 32"]
+HAND_PIXELS = 64
+_WIDTH, _EMBEDDING, _FLOW_WIDTH = 128, 32, 72
+_NO_CONTACTS = slice(0, PARTS["contacts"].start)
+
+
+class _Reader(nn.Module):
+    """A bidirectional GRU whose two last states make one vector, as HumanML3D's evaluators do."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gru = nn.GRU(_WIDTH, _WIDTH, batch_first=True, bidirectional=True)
+        self.proj_out = nn.Sequential(
+            nn.Linear(2 * _WIDTH, _WIDTH),
+            nn.LayerNorm(_WIDTH),
+            nn.LeakyReLU(0.2),
+            nn.Linear(_WIDTH, _EMBEDDING),
+        )
+
+    def forward(self, steps: Float[Tensor, "batch steps width"]) -> Embedding:
+        return self.proj_out(self.gru(steps)[1].transpose(0, 1).flatten(1)).float()
+
+
+def flow_summary(video: Video) -> Float[Array, "72"]:
+    """How a 3x3 grid of the picture moves: its mean flow early and late, and the size of it."""
+    greys = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in resized(video, 64)]
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    fields = [flow.calc(a, b, None) for a, b in pairwise(greys)]  # type: ignore[call-overload]
+    cells = np.arcsinh([cv2.resize(field, (3, 3), interpolation=cv2.INTER_AREA).ravel() for field in fields])
+    early, late = np.array_split(cells, 2)
+    return np.concatenate(
+        [early.mean(0), late.mean(0), np.abs(cells).mean(0), np.abs(np.diff(cells, axis=0)).mean(0)]
+    )
+
+
+def hands_in_view(
+    filmed: Motion, Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens
+) -> Bool[Array, "frames 2"]:
+    """By the skeleton: whether the middle of the left and the right hand lies in the picture."""
+    palms = (
+        filmed.positions[:, WRISTS]
+        + (filmed.Rs_world_joint[:, WRISTS] @ (0.35 * OFFSETS[WRISTS, :, None]))[..., 0]
+    )
+    uv = lens.project((palms - Ts_world_camera[:, None, :3, 3]) @ Ts_world_camera[:, :3, :3])
+    return np.abs(uv - 0.5).max(-1) < 0.5
+
+
+class Evaluators(nn.Module):
+    feature_mean: Tensor
+    feature_std: Tensor
+    flow_to_text: Tensor
+    text_mean: Tensor
+
+    def __init__(self, words: WordVectors) -> None:
+        super().__init__()
+        self.words = words
+        self.word_embed, self.text_reader = nn.Linear(words.table.shape[1], _WIDTH), _Reader()
+        self.movements = nn.Sequential(
+            nn.Conv1d(_NO_CONTACTS.stop, _WIDTH, 4, 2, 1),
+            nn.LeakyReLU(0.2),
+            nn.Conv1d(_WIDTH, _WIDTH, 4, 2, 1),
+            nn.LeakyReLU(0.2),
+        )
+        self.motion_reader = _Reader()
+        layers = [
+            (nn.Conv2d(a, b, 3, 2, 1), nn.BatchNorm2d(b), nn.ReLU()) for a, b in pairwise((3, 16, 32, 48, 64))
+        ]
+        self.hand_finder = nn.Sequential(
+            *(layer for three in layers for layer in three), nn.Conv2d(64, 2, 3, 1, 1)
+        )
+        self.register_buffer("feature_mean", torch.zeros(FEATURE_COUNT))
+        self.register_buffer("feature_std", torch.ones(FEATURE_COUNT))
+        self.register_buffer("flow_to_text", torch.zeros(_FLOW_WIDTH + 1, _EMBEDDING))
+        self.register_buffer("text_mean", torch.zeros(_EMBEDDING))
+
+    @classmethod
+    def load(cls, folder: Path, word_vectors: str) -> "Evaluators":
+        return load_network(cls(WordVectors(word_vectors)), folder / "evaluators.safetensors").requires_grad_(
+            False
+        )
+
+    def read_words(self, vectors: Float[Tensor, "batch words width"]) -> Embedding:
+        return self.text_reader(self.word_embed(vectors))
+
+    def read_features(self, features: Features) -> Embedding:
+        scaled = ((features - self.feature_mean) / self.feature_std)[..., _NO_CONTACTS]
+        return self.motion_reader(self.movements(scaled.mT).mT)
+
+    def hand_logits(self, frames: Float[Tensor, "batch 64 64 3"]) -> Float[Tensor, "batch 2"]:
+        return self.hand_finder(frames.permute(0, 3, 1, 2) / 127.5 - 1).amax((2, 3)).float()
+
+    def texts(self, captions: list[str]) -> Float[Array, "captions 32"]:
+        return (
+            self.read_words(self.words.table[self.words.rows(captions)].to(self.text_mean.device))
+            .cpu()
+            .numpy()
+        )
+
+    def motions(self, motions: list[Motion]) -> Float[Array, "motions 32"]:
+        features = np.array([to_features(motion, detect_contacts(motion)) for motion in motions], np.float32)
+        return self.read_features(torch.from_numpy(features)).numpy()
+
+    def hands_seen(self, video: Video) -> Bool[Array, "frames 2"]:
+        return (self.hand_logits(torch.from_numpy(resized(video, HAND_PIXELS)).float()) > 0).numpy()
+
+    def flow_similarity(self, video: Video, caption: str) -> float:
+        """The cosine between a caption and the caption that the picture's movement suggests."""
+        suggested = torch.from_numpy(np.append(flow_summary(video), 1)).float() @ self.flow_to_text
+        return float(
+            torch.cosine_similarity(suggested, torch.from_numpy(self.texts([caption])[0]) - self.text_mean, 0)
+        )

@@ -1,0 +1,93 @@
+"""A source folder and a cache that the tests make for themselves."""
+
+import lzma
+
+import numpy as np
+import pytest
+import trimesh
+from conftest import ROOM_PHOTO
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from egotwin_demo import Request, generate
+from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS
+from egotwin_demo.training.motion_data import shard
+from egotwin_demo.training.motion_data.cmu import CMU_NAMES, import_clips, save_clips
+from egotwin_demo.training.shards import _write
+from egotwin_demo.training.world_data import clips, photos
+
+PERFORMANCES = {"walk": "walk forward", "turn in place": "spin around", "standing": "stand still"}
+KINDS = {
+    "textures": "floor wall wood fabric ground",
+    "panoramas": "indoor outdoor studio",
+    "furniture": "sofa armchair bed table desk chair door kitchen_unit kitchen_wall_unit cup plant",
+}
+
+
+def as_bvh(motion):
+    """In centimetres, with CMU's joint names and its two leading frames that are not used."""
+
+    def joint(index):
+        channels = "6 Xposition Yposition Zposition" if index == 0 else "3"
+        children = " ".join(joint(child) for child, parent in enumerate(PARENTS) if parent == index)
+        name, offset = JOINT_NAMES[index], " ".join(map(str, 100 * OFFSETS[index]))
+        body = f"OFFSET {offset} CHANNELS {channels} Zrotation Xrotation Yrotation {children}"
+        return f"{'JOINT' if index else 'ROOT'} {CMU_NAMES.get(name, name)} {{ {body} }}"
+
+    angles = Rotation.from_matrix(motion.Rs_parent_joint).as_euler("ZXY", degrees=True)
+    rows = np.hstack([100 * motion.pelvis, angles.reshape(len(motion), -1)])[[0, 0, *range(len(motion))]]
+    return f"HIERARCHY {joint(0)} MOTION Frames: {len(rows)} Frame Time: 0.0625 " + " ".join(
+        map(str, rows.ravel())
+    )
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    root = tmp_path_factory.mktemp("source")
+    (root / "mocap/cmu").mkdir(parents=True)
+    index = ["clip\tsubject\tframes\tdescription\tquality"]
+    for number, (description, prompt) in enumerate(PERFORMANCES.items()):
+        motion = generate(Request(prompt=prompt, seed=0, motion_only=True, out=root / str(number))).motion
+        (root / f"mocap/cmu/{number}.bvh.xz").write_bytes(lzma.compress(as_bvh(motion).encode()))
+        index.append(f"{number}\t1\t83\t{description}\tok")
+    (root / "mocap/index.tsv").write_text("\n".join(index))
+    (root / "mocap/subjects.tsv").write_text("subject\ttheme\n1\twalks")
+
+    picture, box = (
+        Image.open(ROOM_PHOTO).resize((128, 64)),
+        trimesh.creation.box(bounds=[[-0.3, 0, -0.3], [0.3, 0.7, 0.3]]),
+    )
+    box.visual = trimesh.visual.TextureVisuals(box.vertices[:, :2], image=picture)
+    for folder, kinds in KINDS.items():
+        (root / "scenes" / folder).mkdir(parents=True)
+        name = "box.glb" if folder == "furniture" else "picture.jpg"
+        (box.export if folder == "furniture" else picture.save)(root / "scenes" / folder / name)
+        rows = [f"{name}\t{kind}\t0.6\t0.7\t0.6" for kind in kinds.split() * 6]
+        (root / "scenes" / folder / "SOURCES.tsv").write_text(
+            "\n".join(["file\tkind\twidth_m\theight_m\tdepth_m", *rows])
+        )
+    return root
+
+
+@pytest.fixture(scope="session")
+def cache(source):
+    """A few of everything. Three clips are too few to splice every action from, so all are captured."""
+    root = source / "cache"
+    for kind in ("windows", "photos", "clips", "trials"):
+        (root / kind).mkdir(parents=True)
+    (root / "held_out").symlink_to(root)
+    save_clips(import_clips(source / "mocap"), root / "mocap.npz")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shard, "SPLICED_SHARE", 0)
+        patch.setattr(shard, "WINDOWS_PER_SHARD", 16)
+        patch.setattr(clips, "WINDOWS_PER_SHARD", 16)
+        patch.setattr(clips, "CLIPS_PER_SHARD", 2)
+        patch.setattr(photos, "PHOTOS_PER_SHARD", 13)
+        _write(root / "windows", lambda n: shard.window_shard(root / "mocap.npz", False, 0, n), 0)
+        _write(root / "photos", lambda n: photos.photo_shard(source / "scenes", False, 0, n), 0)
+        _write(
+            root / "clips", lambda n: clips.clip_shard(source / "scenes", root / "windows", False, 0, n), 0
+        )
+        patch.setattr(clips, "CLIPS_PER_SHARD", 4)
+        _write(root / "trials", lambda n: clips.trial_shard(source / "scenes", root / "windows", 0, n), 0)
+    return root
