@@ -1,60 +1,158 @@
-"""Moves a performance from another T-pose rig (Y up, facing +Z) to our skeleton."""
+"""Moves a performance from another rig to our skeleton, whatever its units, axes and rest pose."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
+from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.ik import place_ankles
-from egotwin_demo.body.motion import MOTION_FPS, Motion, chain, place_joints
-from egotwin_demo.body.skeleton import ANKLES, ARMS, JOINT, JOINT_NAMES, LEGS, OFFSETS, PARENTS
+from egotwin_demo.body.contacts import floor_gaps
+from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.rig import JointMap, Rig, map_joints
+from egotwin_demo.body.rig_axes import Rotations, from_positions, leg_length, rest_axes, world_axes
+from egotwin_demo.body.skeleton import (
+    ANKLES,
+    ARMS,
+    CHEST,
+    HEAD,
+    JOINT_COUNT,
+    LEGS,
+    NECK,
+    OFFSETS,
+    PARENTS,
+    REST_POSITIONS,
+    WRISTS,
+)
+from egotwin_demo.errors import Refusal
 
-_BETWEEN = {"L5": ("Pelvis", "L3"), "T12": ("L3", "T8")}
+_LIMBS = (*ARMS.values(), *LEGS.values())
+_HIPS = [leg[0] for leg in LEGS.values()]
+_LEG_M = float(np.linalg.norm(OFFSETS[LEGS["Left"][1:]], axis=1).sum())
+_FALLING_M_S2 = -6
+_MOST_FLOOR_DRIFT_M = 0.5  # more than this is a flight of stairs or a ladder, and is kept
 
 
-@dataclass(frozen=True)
-class RigMotion:
-    """A performance on someone else's skeleton, in its own units."""
+def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
+    if len(motion) == 1 or abs(fps / new_fps - 1) < 1e-4:
+        return motion
+    seconds = np.arange(len(motion)) / fps
+    wanted = np.arange(0, seconds[-1] + 1e-3, 1 / new_fps)
+    pelvis, columns = (
+        CubicSpline(seconds, v)(wanted) for v in (motion.pelvis, rot.to_6d(motion.Rs_parent_joint))
+    )
+    return Motion(pelvis, rot.from_6d(columns))
 
-    names: list[str]
-    parents: list[int]
-    offsets: Float[Array, "joints 3"]
-    root: Float[Array, "frames 3"]
-    Rs_parent_joint: Float[Array, "frames joints 3 3"]
-    fps: float
+
+def in_our_world(rig: Rig, joints: JointMap) -> Rig:
+    """Y up, and scaled so that its legs are as long as ours."""
+    if not all(
+        np.isfinite(values).all() for values in (rig.positions, rig.Rs_world_joint) if values is not None
+    ):
+        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+    if not (leg := leg_length(rig.positions, joints)) > 0:
+        raise Refusal("its legs have no length")
+    R_rest_ours = None if rig.rest is None else rest_axes(rig.rest, joints)
+    R_ours_file = world_axes(
+        rig.positions, joints, np.eye(3)[1] if R_rest_ours is None else R_rest_ours[:, 1]
+    )
+    rotations = None if rig.Rs_world_joint is None else R_ours_file @ rig.Rs_world_joint
+    return replace(rig, positions=rig.positions @ R_ours_file.T * (_LEG_M / leg), Rs_world_joint=rotations)
 
 
-def retarget(source: RigMotion, source_names: Mapping[str, str], first_frame: int = 0) -> Motion:
-    """`source_names` maps our joints to the rig's. Joints left out follow their neighbours."""
-    index = {JOINT[ours]: source.names.index(theirs) for ours, theirs in source_names.items()}
-    local = rot.from_6d(_resample(rot.to_6d(source.Rs_parent_joint[first_frame:]), source.fps))
-    source_world = chain(local, source.parents)
-    root = _resample(source.root[first_frame:], source.fps)
-    positions = place_joints(root, source_world, source.parents, source.offsets)
+def _rotations(rig: Rig, joints: JointMap) -> Rotations:
+    """The rig's own rotations in our joints' axes. Where it has none, those that its positions imply."""
+    if rig.Rs_world_joint is None:
+        return from_positions(rig.positions, joints)[0]
+    world = np.empty((len(rig.positions), JOINT_COUNT, 3, 3))
+    R_rest_ours = None if rig.rest is None else rest_axes(rig.rest, joints)
+    implied = from_positions(rig.positions, joints) if R_rest_ours is None else None
 
-    world = Motion.rest(len(root)).Rs_parent_joint
-    for joint in range(len(JOINT_NAMES)):
-        world[:, joint] = source_world[:, index[joint]] if joint in index else world[:, PARENTS[joint]]
-    for name, (below, above) in _BETWEEN.items():
-        world[:, JOINT[name]] = rot.slerp(world[:, JOINT[below]], world[:, JOINT[above]], 0.5)
-    for top, middle, end in (*ARMS.values(), *LEGS.values()):
+    def converted(ours: int, theirs: int) -> Float[Array, "frames 3 3"]:
+        assert rig.Rs_world_joint is not None
+        own = rig.Rs_world_joint[:, theirs]
+        if implied is None:
+            return own @ R_rest_ours
+        # With no usable rest pose, a joint's axes are those that agree best with its positions overall.
+        u, _, vt = np.linalg.svd(np.einsum("t,tji,tjk->ik", implied[1][:, ours], own, implied[0][:, ours]))
+        return own @ (u * [1, 1, np.linalg.det(u @ vt)]) @ vt
+
+    last = len(joints.spine) - 1
+    spine = [
+        converted(round(CHEST * index / max(last, 1)), joint) for index, joint in enumerate(joints.spine)
+    ]
+    for joint in range(CHEST + 1):
+        below, fraction = divmod(joint * last / CHEST, 1)
+        world[:, joint] = rot.slerp(spine[int(below)], spine[min(int(below) + 1, last)], fraction)
+    for joint in range(CHEST + 1, JOINT_COUNT):
+        world[:, joint] = (
+            converted(joint, joints.limbs[joint]) if joint in joints.limbs else world[:, PARENTS[joint]]
+        )
+    if NECK not in joints.limbs:
+        world[:, NECK] = rot.slerp(world[:, CHEST], world[:, HEAD], 0.5)
+    if rig.rest is not None and R_rest_ours is not None:
+        for top, middle, end in _LIMBS:  # from our T-pose to an A-pose, or to hanging arms
+            for joint, child in ((top, middle), (middle, end)):
+                bone = (rig.rest[joints.limbs[child]] - rig.rest[joints.limbs[joint]]) @ R_rest_ours
+                at_rest = rot.between(OFFSETS[child], bone)
+                world[:, joint] = world[:, joint] @ at_rest
+            if end in WRISTS:
+                world[:, end] = world[:, end] @ at_rest
+    return world
+
+
+def posed_like(rig: Rig, joints: JointMap) -> Motion:
+    """`rig` is in our world. Every limb points exactly as the rig's does."""
+    world = _rotations(rig, joints)
+    for top, middle, end in _LIMBS:
         for joint, child in ((top, middle), (middle, end)):
-            world[:, joint] = world[:, joint] @ rot.between(OFFSETS[child], source.offsets[index[child]])
-
-    leg = LEGS["Left"][1:]
-    source_leg = np.linalg.norm(source.offsets[[index[joint] for joint in leg]], axis=1).sum()
-    positions *= np.linalg.norm(OFFSETS[leg], axis=1).sum() / source_leg
-    hips = [joints[0] for joints in LEGS.values()]
-    source_hips = positions[:, [index[hip] for hip in hips]].mean(1)
-    motion = Motion.from_world(source_hips - rot.apply(world[:, 0], OFFSETS[hips].mean(0)), world)
-    # Thigh and shin are in other proportions, so copied angles alone would slide the feet.
-    return place_ankles(motion, positions[:, [index[ankle] for ankle in ANKLES]])
+            bone = rig.positions[:, joints.limbs[child]] - rig.positions[:, joints.limbs[joint]]
+            world[:, joint] = rot.between(world[:, joint] @ OFFSETS[child], bone) @ world[:, joint]
+    hips = rig.positions[:, [joints.limbs[hip] for hip in _HIPS]].mean(1)
+    return Motion.from_world(hips - world[:, 0] @ OFFSETS[_HIPS].mean(0), world)
 
 
-def _resample(values: Float[Array, "frames ..."], fps: float) -> Float[Array, "resampled ..."]:
-    seconds = np.arange(len(values)) / fps
-    return CubicSpline(seconds, values)(np.arange(0, seconds[-1] + 1e-6, 1 / MOTION_FPS))
+def retarget(rig: Rig) -> Motion:
+    """At the rig's own frame rate, where it was on the ground, with its feet on our floor."""
+    joints = map_joints(rig)
+    is_ours = rig.rest is not None and _has_our_bones(rig.rest, joints)
+    rig = in_our_world(rig, joints)
+    motion = posed_like(rig, joints)
+    if is_ours:
+        return motion
+    # Other proportions would make the feet slide, so the body hangs from the lower foot, not the hips.
+    theirs = rig.positions[:, [joints.limbs[ankle] for ankle in ANKLES]]
+    lower = rot.ease(0.5 + (theirs[:, 1, 1:2] - theirs[:, 0, 1:2]) / 0.1)
+    misses = theirs - motion.positions[:, ANKLES]
+    shift = ndimage.gaussian_filter1d(
+        lower * misses[:, 0] + (1 - lower) * misses[:, 1], rig.fps / 16, axis=0, mode="nearest"
+    )
+    return _on_floor(motion.shifted(shift), rig.fps)
+
+
+def _has_our_bones(rest: Float[Array, "joints 3"], joints: JointMap) -> bool:
+    ours, theirs = (list(side) for side in zip(*joints.limbs.items(), strict=True))
+    lengths = [np.linalg.norm(points - points[0], axis=1) for points in (REST_POSITIONS[ours], rest[theirs])]
+    return bool(np.allclose(*lengths, atol=1e-3))
+
+
+def _on_floor(motion: Motion, fps: float) -> Motion:
+    """Captured floors drift. A body that is not falling stands on something, and that is the floor."""
+    lowest, frames = floor_gaps(motion).min(1), np.arange(len(motion))
+    acceleration = (
+        ndimage.gaussian_filter1d(
+            motion.pelvis[:, 1] - motion.pelvis[0, 1], fps / 20, order=2, mode="nearest"
+        )
+        * fps**2
+    )
+    falling = ndimage.binary_dilation(acceleration < _FALLING_M_S2, iterations=max(round(fps / 12), 1))
+    falling[lowest.argmin()] = False
+    floor = np.interp(frames, frames[~falling], lowest[~falling])
+    floor = ndimage.gaussian_filter1d(
+        ndimage.minimum_filter1d(floor, max(round(fps / 8), 1)), fps / 16, mode="nearest"
+    )
+    if np.ptp(floor) > _MOST_FLOOR_DRIFT_M:
+        floor = np.full_like(floor, np.percentile(floor, 5))
+    return motion.shifted(np.outer(-np.minimum(floor, lowest + 0.005), [0, 1, 0]))

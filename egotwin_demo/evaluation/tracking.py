@@ -9,7 +9,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.feature_tracks import follow_features
-from egotwin_demo.scene.odometry import estimate_cameras
+from egotwin_demo.scene.odometry import Odometry
 
 _DEPTHS_M = np.geomspace(0.3, 1000, 400)
 
@@ -21,7 +21,9 @@ def path_errors(
 
     Both paths start at the first frame, and the estimate takes the scale that fits best.
     """
-    estimated = estimate_cameras(follow_features(frames, lens))
+    odometry = Odometry(list(follow_features(frames, lens)))
+    odometry.adjust()
+    estimated = odometry.Ts_first_camera
     claimed = np.linalg.inv(Ts_world_camera[0]) @ Ts_world_camera
     seen, walked = estimated[:, :3, 3], claimed[:, :3, 3]
     scale = max((seen * walked).sum(), 0) / max((seen**2).sum(), 1e-12)

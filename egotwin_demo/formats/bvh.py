@@ -1,18 +1,20 @@
 """Biovision Hierarchy text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.retarget import RigMotion
+from egotwin_demo.body.rig import Rig, check_size
 from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, OFFSETS, PARENTS, WRISTS
 from egotwin_demo.errors import Refusal
 
 
-def write_bvh(motion: Motion, path: Path) -> None:
+def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
     """Metres and Y up. Zero rotations give a T-pose, and the root's channels are its world position."""
     angles = Rotation.from_matrix(motion.Rs_parent_joint).as_euler(
         "YZX", degrees=True, suppress_warnings=True
@@ -23,7 +25,7 @@ def write_bvh(motion: Motion, path: Path) -> None:
         *_hierarchy(0),
         "MOTION",
         f"Frames: {len(motion)}",
-        f"Frame Time: {1 / MOTION_FPS}",
+        f"Frame Time: {1 / fps:.8g}",
     ]
     rows = np.hstack([motion.pelvis, angles.reshape(len(motion), -1)])
     np.savetxt(path, rows, "%.5f", header="\n".join(header), comments="")
@@ -49,44 +51,78 @@ def _hierarchy(joint: int) -> Iterator[str]:
     )
 
 
-def parse_bvh(text: str) -> RigMotion:
-    """In the file's own units and axes."""
+def parse_bvh(text: str) -> Rig:
+    """End sites become joints, named after their parent with " end"."""
+    parts = re.split(
+        r"\bMOTION\s+Frames\s*:\s*(\S+)\s+Frame\s+Time\s*:\s*(\S+)", text, maxsplit=1, flags=re.IGNORECASE
+    )
+    if len(parts) != 4:
+        raise Refusal("it is not a complete BVH file: MOTION, Frames or Frame Time is missing")
     try:
-        return _parse(text)
+        names, parents, offsets, channels = _skeleton(parts[0])
+        frames, fps = int(parts[1]), 1 / float(parts[2])
+    except Refusal:
+        raise
     except (ValueError, IndexError, StopIteration, ZeroDivisionError) as error:
-        raise Refusal(f"This is not a complete BVH file ({error}).") from error
+        raise Refusal("its BVH header is damaged, or has a number that is not written like 0.5") from error
+    check_size(frames, len(names), fps)
+    try:
+        values = np.concatenate([np.array(line.split(), float) for line in parts[3].splitlines() or [""]])
+    except ValueError as error:
+        raise Refusal("its frames hold something that is not a number written like 0.5") from error
+    width = sum(map(len, channels))
+    if len(values) != frames * width:
+        cause = "it is cut short" if len(values) < frames * width else "its frame count is wrong"
+        raise Refusal(f"{cause}: it announces {frames} frames and holds {len(values) / max(width, 1):.6g}")
+    if not np.isfinite(values).all():
+        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+
+    columns = iter(values.reshape(frames, width).T)
+    positions, world = np.empty((frames, len(names), 3)), np.empty((frames, len(names), 3, 3))
+    rest = np.array(offsets)
+    for joint, parent in enumerate(parents):
+        # A position channel takes the place of the offset, as it does in Blender.
+        offset, local = np.tile(offsets[joint], (frames, 1)), np.eye(3)
+        for axis, kind in channels[joint]:
+            if kind == "position":
+                offset[:, "xyz".index(axis)] = next(columns)
+            else:
+                local = local @ rot.about(axis, np.radians(next(columns)))
+        world[:, joint] = world[:, parent] @ local if parent >= 0 else local
+        positions[:, joint] = (
+            positions[:, parent] + rot.apply(world[:, parent], offset) if parent >= 0 else offset
+        )
+        rest[joint] += rest[parent] if parent >= 0 else 0
+    return Rig(
+        names, parents, round(fps) if abs(fps / round(fps) - 1) < 5e-4 else fps, positions, world, rest
+    )
 
 
-def _parse(text: str) -> RigMotion:
-    hierarchy, samples = text.split("MOTION", 1)
+def _skeleton(hierarchy: str) -> tuple[list[str], list[int], list[list[float]], list[list[tuple[str, str]]]]:
     names: list[str] = []
     parents: list[int] = []
     offsets: list[list[float]] = []
-    channels: list[list[str]] = []
-    open_joints: list[int | None] = [-1]
-    words = iter(hierarchy.split())
-    for word in words:
-        if word in ("ROOT", "JOINT"):
-            parents.append(-1 if open_joints[-1] is None else open_joints[-1])
-            open_joints.append(len(names))
-            names.append(next(words))
-        elif word == "End":
-            open_joints.append(None)
+    channels: list[list[tuple[str, str]]] = []
+    open_joints, words = [-1], iter(re.findall(r"[{}]|[^\s{}]+", hierarchy))
+    for word in map(str.upper, words):
+        if word in ("ROOT", "JOINT", "END"):
+            name = " ".join(iter(words.__next__, "{"))
+            names.append(f"{names[open_joints[-1]]} end" if word == "END" else name)
+            parents.append(open_joints[-1])
+            offsets.append([0.0, 0.0, 0.0])
+            channels.append([])
+            open_joints.append(len(names) - 1)
         elif word == "}":
             open_joints.pop()
-        elif word == "OFFSET" and open_joints[-1] is not None:
-            offsets.append([float(next(words)) for _ in range(3)])
+        elif word == "OFFSET":
+            offsets[open_joints[-1]] = [float(next(words)) for _ in range(3)]
         elif word == "CHANNELS":
-            channels.append([next(words) for _ in range(int(next(words)))])
-
-    _, frames, _, _, frame_time, *numbers = samples.split()
-    values = np.array(numbers, dtype=float).reshape(int(frames), sum(map(len, channels)))
-    columns = np.split(values, np.cumsum([len(own) for own in channels])[:-1], axis=1)
-    rotations = []
-    for own, own_values in zip(channels, columns, strict=True):
-        turning = [index for index, name in enumerate(own) if name.endswith("rotation")]
-        order = "".join(own[index][0] for index in turning)
-        rotations.append(Rotation.from_euler(order, own_values[:, turning], True).as_matrix())
-    root = columns[0][:, [channels[0].index(axis + "position") for axis in "XYZ"]]
-    fps = 1 / float(frame_time)
-    return RigMotion(names, parents, np.array(offsets), root, np.stack(rotations, axis=1), fps)
+            named = [next(words).lower() for _ in range(int(next(words)))]
+            if not all(re.fullmatch("[xyz](position|rotation)", name) for name in named):
+                raise Refusal(
+                    f"its joint {names[-1]!r:.40} has a channel that is neither position nor rotation"
+                )
+            channels[open_joints[-1]] = [(name[0], name[1:]) for name in named]
+    if open_joints != [-1] or not names:
+        raise ValueError("unbalanced braces")
+    return names, parents, offsets, channels

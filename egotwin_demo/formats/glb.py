@@ -40,7 +40,9 @@ class _Document:
         return len(self.file.accessors) - 1
 
 
-def write_glb(motion: Motion, T_head_camera: Float[Array, "4 4"], lens: Lens, path: Path) -> None:
+def write_glb(
+    motion: Motion, T_head_camera: Float[Array, "4 4"], lens: Lens, path: Path, fps: float = MOTION_FPS
+) -> None:
     """glTF shares our axes and units, and its cameras look along -Z as ours do."""
     document = _Document()
     file = document.file
@@ -62,7 +64,7 @@ def write_glb(motion: Motion, T_head_camera: Float[Array, "4 4"], lens: Lens, pa
     file.scenes, file.scene = [gltf.Scene(nodes=[0, body])], 0
 
     _add_body(document)
-    _add_animation(document, motion)
+    _add_animation(document, motion, fps)
     file.buffers.append(gltf.Buffer(byteLength=len(document.binary)))
     file.set_binary_blob(bytes(document.binary))
     file.save_binary(path)
@@ -93,7 +95,7 @@ def _add_body(document: _Document) -> None:
     file.skins.append(gltf.Skin(joints=list(range(JOINT_COUNT)), inverseBindMatrices=unbind, skeleton=0))
 
 
-def _add_animation(document: _Document, motion: Motion) -> None:
+def _add_animation(document: _Document, motion: Motion, fps: float) -> None:
     quaternions = Rotation.from_matrix(motion.Rs_parent_joint).as_quat()
     # q and -q are one rotation, but some importers would swing the long way between them.
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(-1) < 0, -1, 1)
@@ -102,7 +104,7 @@ def _add_animation(document: _Document, motion: Motion) -> None:
         (0, "translation", motion.pelvis),
         *((j, "rotation", quaternions[:, j]) for j in range(JOINT_COUNT)),
     ]
-    seconds, animation = document.accessor(np.arange(len(motion)) / MOTION_FPS), gltf.Animation(name="Take")
+    seconds, animation = document.accessor(np.arange(len(motion)) / fps), gltf.Animation(name="Take")
     for index, (node, kind, values) in enumerate(tracks):
         animation.samplers.append(gltf.AnimationSampler(input=seconds, output=document.accessor(values)))
         target = gltf.AnimationChannelTarget(node=node, path=kind)

@@ -1,6 +1,6 @@
 """Corners followed through a video by optical flow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +14,9 @@ _SHIFTS = [
     (0, 0),
     *((x * size, y * size) for size in (0.25, 0.5) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))),
 ]
+_ROUGH_SIDE = 120
+_FEWEST_FOR_A_WARP = 7
+_LONGEST_LIFE = 24
 Grey = UInt8[Array, "height width"]
 Pixels = Float[Array, "features 2"]
 
@@ -26,39 +29,56 @@ class Sightings(NamedTuple):
 
 
 def corners(grey: Grey, most: int, taken: Pixels | None = None) -> Pixels:
-    spacing = max(min(grey.shape) // 32, 4)
+    spacing = max(round(grey.size**0.5 / 22), 4)  # or all would crowd on one poster, which is ambiguous
     free = np.full_like(grey, 255)
     for x, y in () if taken is None else taken.round().astype(int).tolist():
         cv2.circle(free, (x, y), spacing, (0,), -1)
-    found = cv2.goodFeaturesToTrack(grey, most, 0.005, spacing, mask=free) if most > 0 else None
+    found = cv2.goodFeaturesToTrack(grey, most, 0.001, spacing, mask=free) if most > 0 else None
     return np.zeros((0, 2), np.float32) if found is None else found[:, 0]
 
 
 def _flowed(
-    before: Grey, after: Grey, start: Pixels, guess: Array
+    before: Grey, after: Grey, start: Pixels, guess: Array, levels: int
 ) -> tuple[Pixels, Bool[Array, " features"]]:
-    hint = (start + guess).astype(np.float32)
-    end, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, start, hint, winSize=(15, 15), maxLevel=3, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    """Where features went, and whether following them back leads to where they were."""
+
+    def flow(source: Grey, target: Grey, points: Pixels, shift: Array) -> tuple[Pixels, Array]:
+        hint, flags = (points + shift).astype(np.float32), cv2.OPTFLOW_USE_INITIAL_FLOW
+        return cv2.calcOpticalFlowPyrLK(
+            source, target, points, hint, winSize=(15, 15), maxLevel=levels, flags=flags
+        )[:2]
+
+    end, found = flow(before, after, start, guess)
+    back, found_again = flow(after, before, end, -guess)
+    inside = ((end >= 0) & (end < after.shape[::-1])).all(1)
+    return end, (found & found_again).ravel().astype(bool) & inside & (
+        np.linalg.norm(back - start, axis=1) < 0.7
     )
-    return end, found.ravel().astype(bool) & ((end >= 0) & (end < after.shape[::-1])).all(1)
+
+
+def _rough_warp(before: Grey, after: Grey) -> Float[Array, "3 3"]:
+    """A homography, from small copies. A quick turn outruns optical flow, so shifts all round are tried."""
+    shrink = min(_ROUGH_SIDE / min(before.shape), 1)
+    before, after = (cv2.resize(grey, None, None, shrink, shrink, cv2.INTER_AREA) for grey in (before, after))
+    start, best = corners(before, 60), (_FEWEST_FOR_A_WARP, np.eye(3))
+    for shift in _SHIFTS if len(start) > _FEWEST_FOR_A_WARP else ():
+        end, kept = _flowed(before, after, start, np.multiply(shift, after.shape[::-1]), 3)
+        if kept.sum() > best[0]:
+            warp, inliers = cv2.findHomography(start[kept], end[kept], cv2.RANSAC, 2.5)
+            if warp is not None and inliers.sum() > best[0] and 0.3 < np.linalg.det(warp) < 3:
+                best = int(inliers.sum()), warp
+        if best[0] > 0.4 * len(start):
+            break
+    return np.diag([1, 1, shrink]) @ best[1] @ np.diag([1, 1, 1 / shrink])
 
 
 def followed(before: Grey, after: Grey, start: Pixels) -> tuple[Pixels, Bool[Array, " features"]]:
-    """Where each feature went, and whether following it back leads to where it was.
-
-    A quick turn outruns optical flow, so when most are lost it is tried again from shifts all round.
-    """
-    best = start, np.zeros(len(start), bool)
-    for shift in _SHIFTS if len(start) else ():
-        guess = np.multiply(shift, after.shape[::-1])
-        end, found = _flowed(before, after, start, guess)
-        back, found_again = _flowed(after, before, end, -guess)
-        kept = found & found_again & (np.linalg.norm(back - start, axis=1) < 0.7)
-        best = max(best, (end, kept), key=lambda result: result[1].sum())
-        if kept.mean() > 0.4:
-            break
-    return best
+    """Against a warped `before`, since a patch that turns or stretches would slide."""
+    if not len(start):
+        return start, np.zeros(0, bool)
+    warp = _rough_warp(before, after)
+    warped = cv2.warpPerspective(before, warp, before.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return _flowed(warped, after, cv2.perspectiveTransform(start[None], warp)[0], np.zeros(2), 2)
 
 
 def rays_through(pixels: Pixels, grey: Grey, lens: Lens) -> Float[Array, "features 3"]:
@@ -67,16 +87,17 @@ def rays_through(pixels: Pixels, grey: Grey, lens: Lens) -> Float[Array, "featur
 
 def follow_features(
     frames: Iterable[UInt8[Array, "height width 3"]], lens: Lens, most: int = 160
-) -> list[Sightings]:
-    sightings, previous, count = [], None, 0
+) -> Iterator[Sightings]:
+    previous, count = None, 0
     ids, pixels = np.zeros(0, int), np.zeros((0, 2), np.float32)
-    for frame in frames:
+    for index, frame in enumerate(frames):
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         if previous is not None:
             pixels, kept = followed(previous, grey, pixels)
+            # Old features slide, and make the adjustment dense, so each is retired in its turn.
+            kept &= (ids + index) % _LONGEST_LIFE > 0
             ids, pixels = ids[kept], pixels[kept]
         fresh = corners(grey, most - len(ids), pixels)
         ids, pixels = np.append(ids, count + np.arange(len(fresh))), np.concatenate([pixels, fresh])
         previous, count = grey, count + len(fresh)
-        sightings.append(Sightings(ids, rays_through(pixels, grey, lens)))
-    return sightings
+        yield Sightings(ids, rays_through(pixels, grey, lens))

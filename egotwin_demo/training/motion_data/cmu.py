@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps
-from egotwin_demo.body.motion import Motion
-from egotwin_demo.body.retarget import retarget
+from egotwin_demo.body.ik import place_ankles
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.retarget import in_our_world, posed_like, resampled
+from egotwin_demo.body.rig import Rig, map_joints
 from egotwin_demo.body.skeleton import (
     ANKLES,
     CHEST,
@@ -25,11 +27,6 @@ from egotwin_demo.body.skeleton import (
 )
 from egotwin_demo.formats.bvh import parse_bvh
 
-_LIMBS = {"UpperArm": "Shldr", "ForeArm": "ForeArm", "Hand": "Hand"}
-_LIMBS |= {"UpperLeg": "Thigh", "LowerLeg": "Shin", "Foot": "Foot"}
-CMU_NAMES = {"Pelvis": "hip", "L3": "abdomen", "T8": "chest", "Neck": "neck", "Head": "head"} | {
-    side + ours: side[0].lower() + theirs for side in ("Left", "Right") for ours, theirs in _LIMBS.items()
-}
 _SECOND_PARTNERS = {19, 21, 23, 34, 61}
 _STEPS_PER_RADIAN, _STEPS_PER_METRE = 400, 1000
 
@@ -60,12 +57,22 @@ def import_clips(mocap: Path) -> list[Clip]:
     for subject, group in groupby(tqdm(rows, "retargeting"), key=lambda row: row["subject"]):
         own = list(group)
         texts = (lzma.decompress((mocap / f"cmu/{r['clip']}.bvh.xz").read_bytes()) for r in own)
-        motions = [retarget(parse_bvh(text.decode()), CMU_NAMES, first_frame=2) for text in texts]
+        motions = [_retargeted(parse_bvh(text.decode())) for text in texts]
         for row, motion in zip(own, _calibrated(motions), strict=True):
             description = row["description"] or themes.get(subject, "")
             held_out = is_held_out(int(subject), description)
             clips.append(Clip(row["clip"], description, held_out, motion))
     return clips
+
+
+def _retargeted(rig: Rig) -> Motion:
+    """The first two frames are an added T-pose and the jump out of it."""
+    joints = map_joints(rig)
+    rig = in_our_world(rig, joints)
+    motion = place_ankles(
+        posed_like(rig, joints), rig.positions[:, [joints.limbs[ankle] for ankle in ANKLES]]
+    )
+    return resampled(motion[2:], rig.fps, MOTION_FPS)
 
 
 def _calibrated(motions: list[Motion]) -> list[Motion]:

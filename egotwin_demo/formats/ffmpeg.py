@@ -1,0 +1,22 @@
+"""Runs the ffmpeg that imageio-ffmpeg ships."""
+
+import subprocess
+from pathlib import Path
+
+import imageio_ffmpeg
+
+# A playlist could make ffmpeg read other files or the network.
+_ONLY_VIDEO_FILES = "-protocol_whitelist file -format_whitelist mov,matroska,avi,mpegts,asf,flv,ogg,gif"
+
+
+def transcode(source: Path, target: Path, options: list[str]) -> subprocess.CompletedProcess[str]:
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", *_ONLY_VIDEO_FILES.split()]
+    command += ["-i", f"file:{source.absolute()}", *options, f"file:{target.absolute()}"]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def write_gif(video: Path, path: Path) -> None:
+    if transcode(
+        video, path, ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse", "-f", "gif"]
+    ).returncode:
+        raise OSError(f"{video.name} could not be made into a GIF")

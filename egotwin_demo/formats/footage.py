@@ -1,0 +1,85 @@
+"""Reads a video as phones save it: rotated, HEVC, of any size, at a variable rate."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+from jaxtyping import UInt8
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.ffmpeg import transcode
+from egotwin_demo.formats.photo import MAX_ASPECT, MIN_SIDE
+
+MAX_FOOTAGE_SECONDS = 180
+_SHORT_SIDE = 480
+_FRAMES = UInt8[Array, "height width 3"]
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A working copy: upright, at most 480 pixels on its short side, at a constant 16 fps, with no tags."""
+
+    path: Path
+    width: int
+    height: int
+    seconds: float
+
+    def frames(self, filters: str = "null") -> Iterator[_FRAMES]:
+        with closing(imageio_ffmpeg.read_frames(str(self.path), output_params=["-vf", filters])) as reader:
+            width, height = next(reader)["size"]
+            yield from (np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader)
+
+    def squares(self, size: int, every: int) -> Iterator[_FRAMES]:
+        """The central square of every nth frame."""
+        side = min(self.width, self.height)
+        return self.frames(f"framestep={every},crop={side}:{side},scale={size}:{size}:flags=area")
+
+
+def import_footage(video: Path, copy: Path, seconds: float | None) -> Footage:
+    """Decodes the user's file once. With `seconds`, only that much of it."""
+    if not video.is_file():
+        raise Refusal(f"There is no video at {video}.")
+    shrink = f"min(1,{_SHORT_SIDE}/min(iw*sar,ih))"
+    size = f"scale='2*round(iw*sar*{shrink}/2)':'2*round(ih*{shrink}/2)':flags=area,setsar=1"
+    options = [
+        "-map",
+        "0:v:0",
+        "-map_metadata",
+        "-1",
+        "-map_chapters",
+        "-1",
+        "-vf",
+        f"setpts=PTS-STARTPTS,fps={MOTION_FPS},{size}",
+    ]
+    options += ["-frames:v", str(round(MOTION_FPS * (seconds or MAX_FOOTAGE_SECONDS + 1)) + 1)]
+    options += ["-c:v", "libx264", "-crf", "14", "-preset", "superfast", "-pix_fmt", "yuv420p"]
+    copy.parent.mkdir(exist_ok=True)
+    try:
+        done = transcode(video, copy, options)
+        if done.returncode:
+            raise OSError(done.stderr)
+        with closing(imageio_ffmpeg.read_frames(str(copy))) as reader:
+            meta = next(reader)
+    except (OSError, RuntimeError) as error:
+        raise Refusal(
+            f"{video.name} could not be read as a video; use a complete MP4, MOV, MKV, WebM or AVI."
+        ) from error
+    if "partial file" in done.stderr or "ended prematurely" in done.stderr:
+        raise Refusal(f"{video.name} is cut short; copy it again.")
+    width, height = meta["size"]
+    if min(width, height) < MIN_SIDE or max(width, height) > MAX_ASPECT * min(width, height):
+        raise Refusal(
+            f"{video.name} needs at least {MIN_SIDE} pixels a side, and sides within {MAX_ASPECT} to 1."
+        )
+    if meta["duration"] > MAX_FOOTAGE_SECONDS + 0.5:
+        raise Refusal(
+            f"{video.name} is longer than the limit of {MAX_FOOTAGE_SECONDS} s; cut it, or set seconds."
+        )
+    if meta["duration"] < 0.9:
+        raise Refusal(f"{video.name} is shorter than a second.")
+    return Footage(copy, width, height, meta["duration"])

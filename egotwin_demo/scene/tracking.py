@@ -1,0 +1,138 @@
+"""A head-worn camera's path in metres, upright and over the floor, from its video."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from jaxtyping import Float, UInt8
+from scipy import ndimage
+from scipy.interpolate import CubicSpline
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.errors import Refusal
+from egotwin_demo.scene.camera import Lens, facing_forward
+from egotwin_demo.scene.feature_tracks import follow_features
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.odometry import Odometry
+from egotwin_demo.scene.drift import Hint, without_drift
+from egotwin_demo.scene.surface import metric_surface
+
+Frame = UInt8[Array, "height width 3"]
+_FRAMES_BETWEEN_HINTS = 32
+_FEWEST_HINTS = 4
+_LONGEST_GAP_FRAMES = 20
+_LONGEST_REPEAT = 4
+_STANDING_SPAN_FRAMES = 12 * MOTION_FPS
+
+
+@dataclass(frozen=True)
+class TrackedCamera:
+    """The first camera is over the origin and faces +Z."""
+
+    Ts_world_camera: Float[Array, "frames 4 4"]
+    lens: Lens
+
+
+def _fresh(frames: Iterable[Frame], shown_at: list[int]) -> Iterator[Frame]:
+    """Leaves out the repeats that pad slow footage to our rate, which would look like a stop and a jump."""
+    last = None
+    for index, frame in enumerate(frames):
+        small = cv2.resize(frame, (64, 64), interpolation=cv2.INTER_AREA).astype(float)
+        if last is None or np.abs(small - last).mean() > 0.25 or index - shown_at[-1] >= _LONGEST_REPEAT:
+            shown_at.append(index)
+            last = small
+            yield frame
+
+
+def track_camera(
+    frames: Callable[[], Iterable[Frame]],
+    count: int,
+    fov_degrees: float | None,
+    eye_height_m: float,
+    estimate_geometry: Callable[[Frame, float | None], Geometry],
+    progress: Callable[[float], None],
+) -> TrackedCamera:
+    """`frames` gives `count` frames at `MOTION_FPS`. Depth and gravity in a few of them fix scale and tilt."""
+    picked = np.linspace(0, count - 1, max(count // _FRAMES_BETWEEN_HINTS, _FEWEST_HINTS)).round().astype(int)
+    stills = [frame for index, frame in enumerate(frames()) if index in picked]
+    geometries = []
+    for still in stills:
+        geometries.append(estimate_geometry(still, fov_degrees))
+        progress(0.5 * len(geometries) / len(stills))
+    height, width, _ = stills[0].shape
+    lens = Lens.from_fov(
+        float(np.median([geometry.lens.fov_degrees for geometry in geometries])), width, height
+    )
+
+    shown_at: list[int] = []
+    sightings = []
+    for seen in follow_features(_fresh(frames(), shown_at), lens, 220):
+        sightings.append(seen)
+        progress(0.5 + 0.3 * shown_at[-1] / count)
+    odometry = Odometry(sightings)
+    _refuse_if_lost(np.array(shown_at), odometry.lost)
+
+    odometry.adjust(free_lens=fov_degrees is None, on_step=lambda: progress(0.9))
+
+    hints = []
+    for index, geometry in zip(picked, geometries, strict=True):
+        frame = int(np.searchsorted(shown_at, index, "right") - 1)
+        depth = _in_camera_heights(geometry)
+        column, row = (lens.project(sightings[frame].rays).clip(0, 0.999) * depth.shape[::-1]).astype(int).T
+        stretches = depth[row, column] * eye_height_m / odometry.depths(frame)
+        hints.append(
+            Hint(
+                frame, geometry.up_in_camera, geometry.along_wall_in_camera, stretches[np.isfinite(stretches)]
+            )
+        )
+    Ts_world_camera, zoom = without_drift(odometry.Ts_first_camera, hints), odometry.zoom
+    Ts_world_camera = _at_every_frame(Ts_world_camera, np.array(shown_at), count)
+    return TrackedCamera(
+        _over_floor(Ts_world_camera, eye_height_m), Lens(lens.tan_x * zoom, lens.tan_y * zoom)
+    )
+
+
+def _in_camera_heights(geometry: Geometry) -> Float[Array, "rows columns"]:
+    T_world_photo = rot.rigid(facing_forward(geometry.up_in_camera), np.array([0, 1.0, 0]))
+    return metric_surface(geometry, T_world_photo).depth_m
+
+
+def _refuse_if_lost(shown_at: Array, lost: Array) -> None:
+    gaps = [run for (run,) in ndimage.find_objects(ndimage.label(lost)[0])]
+    longest = max(gaps, key=lambda run: shown_at[run.stop] - shown_at[run.start], default=None)
+    if longest and (
+        shown_at[longest.stop] - shown_at[longest.start] > _LONGEST_GAP_FRAMES or lost.mean() > 0.25
+    ):
+        raise Refusal(
+            f"The camera could not be tracked from {shown_at[longest.start] / MOTION_FPS:.1f} s on: the video "
+            "is too dark, blank, blurred or jumpy there."
+        )
+
+
+def _at_every_frame(Ts_world_camera: Float[Array, "shown 4 4"], shown_at: Array, count: int) -> Array:
+    # Repeats come in uneven runs, such as 3, 3, 4, although the frames were evenly spaced.
+    extended = np.pad(shown_at.astype(float), 8, mode="reflect", reflect_type="odd")
+    times = ndimage.gaussian_filter1d(extended, 1.5)[8:-8]
+    wanted = np.arange(count).clip(times[0], times[-1])
+    turns, centres = (
+        CubicSpline(times, v)(wanted)
+        for v in (rot.to_6d(Ts_world_camera[:, :3, :3]), Ts_world_camera[:, :3, 3])
+    )
+    return rot.rigid(rot.from_6d(turns), centres)
+
+
+def _over_floor(Ts_world_camera: Float[Array, "frames 4 4"], eye_height_m: float) -> Array:
+    """Height drifts, so the wearer is taken to be at their usual height at least every twelve seconds."""
+    heading = rot.heading(Ts_world_camera[0, :3, :3] @ rot.about("y", np.pi))
+    T_world_first = rot.rigid(rot.about("y", heading), Ts_world_camera[0, :3, 3])
+    cameras = np.linalg.inv(T_world_first) @ Ts_world_camera
+    heights = ndimage.gaussian_filter1d(cameras[:, 1, 3], MOTION_FPS / 4, mode="nearest")
+    usual = ndimage.grey_closing(
+        np.pad(heights, _STANDING_SPAN_FRAMES, mode="reflect"), _STANDING_SPAN_FRAMES
+    )
+    cameras[:, 1, 3] += eye_height_m - usual[_STANDING_SPAN_FRAMES:-_STANDING_SPAN_FRAMES]
+    cameras[:, 1, 3] = cameras[:, 1, 3].clip(0.2)
+    return cameras
