@@ -7,6 +7,8 @@ extra="" packages=(libegl1 libgl1 libgl1-mesa-dri)
 if [ "${1:-}" = test ]; then
   extra="[dev]"
   command -v chromium > /dev/null || packages+=(chromium)
+  command -v npm > /dev/null || packages+=(npm)
+  packages+=(blender python3-numpy)
 fi
 
 # Linux needs OpenGL from the system; macOS has it.
@@ -14,7 +16,7 @@ if command -v apt-get > /dev/null && ! dpkg -s "${packages[@]}" > /dev/null 2>&1
   echo "Installing ${packages[*]} with apt."
   root=""; [ "$(id -u)" = 0 ] || root=sudo
   $root apt-get update -qq
-  $root apt-get install -y -qq "${packages[@]}" > /dev/null
+  $root apt-get install -y -qq --no-install-recommends "${packages[@]}" > /dev/null
 fi
 
 stamp=".venv/installed-$(cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)"
@@ -28,6 +30,7 @@ if [ ! -e "$stamp$extra" ]; then
 fi
 
 if [ "${1:-}" = test ]; then
+  [ -e tests/node_modules ] || npm install --prefix tests --silent --no-package-lock --no-audit --no-fund
   exec .venv/bin/pytest "${@:2}"
 fi
 exec .venv/bin/python app.py "$@"

@@ -1,7 +1,7 @@
 """Whether the DiT earns its place: held-out clips with its paint, and with the DiT bypassed.
 
 Both get frame 0's photo and the true motion, and both estimate the depth. One frame a second is scored.
-Run as `python -m benchmarks.painting SOURCE CACHE [MODEL] [CLIPS] [SEED]`.
+Run as `python -m benchmarks.painting SOURCE CACHE [MODEL] [CLIPS] [SEED] [MOTION_SCALE ...]`.
 """
 
 import sys
@@ -14,15 +14,12 @@ import torch
 
 from egotwin_demo import Request
 from egotwin_demo.body.features import from_features
+from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.formats.photo import Photo
-from egotwin_demo.model.known import Known, known_tokens
 from egotwin_demo.pipeline.models import load_models
-from egotwin_demo.pipeline.painting import paint_window
+from egotwin_demo.pipeline.painting import paint_along
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.render.draft import render_draft
-from egotwin_demo.sampling.guidance import Scales
-from egotwin_demo.sampling.paths import motion_leads
-from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import build_scene
 from egotwin_demo.training.shards import read_shard, shard_paths
@@ -33,14 +30,11 @@ SIZE = 224
 
 
 @torch.no_grad()
-def main(source: str, cache: str, model: str = "compact", clips: str = "60", seed: str = "0") -> None:
+def main(
+    source: str, cache: str, model: str = "compact", clips: str = "60", seed: str = "0", *scales: str
+) -> None:
     models, props = load_models(model), load_props(Path(source, "scenes"), held_out=True)
     windows, captions = read_shard(shard_paths(Path(cache, "held_out/windows"))[0])
-    usual = Request(prompt="any", out=".", motion_only=True)
-    scales, (alone, together) = (
-        Scales(usual.text_scale, usual.video_scale, usual.motion_scale),
-        motion_leads(usual.steps),
-    )
 
     def dino(frames: np.ndarray) -> torch.Tensor:
         pictures = torch.from_numpy(frames[1:].copy()).permute(0, 3, 1, 2).to(models.device) / 255
@@ -48,42 +42,37 @@ def main(source: str, cache: str, model: str = "compact", clips: str = "60", see
 
     scores = []
     for row in Random(seed).sample(range(len(captions)), int(clips)):
-        features = torch.from_numpy(windows["features"][row]).float()
-        filmed = from_features(features.double().numpy())[0][::2]
-        true = perform(props, filmed[::8], SIZE, Random(f"{seed} {row}"))
+        motion = from_features(windows["features"][row].astype(float))[0]
+        true = perform(props, motion[::16], SIZE, Random(f"{seed} {row}"))
         geometry = models.estimate_geometry(true.photo, true.geometry.lens.fov_degrees)
         geometry = replace(geometry, up_in_camera=true.geometry.up_in_camera)
-        cameras = true.Ts_world_camera
+        cameras, true_features = true.Ts_world_camera, dino(true.video)
         scene = build_scene(true.photo, geometry, cameras[0])
         setting = Setting(
-            Photo(true.photo, None), geometry, scene, np.linalg.inv(filmed.Ts_world_head[0]) @ cameras[0]
+            Photo(true.photo, None), geometry, scene, np.linalg.inv(motion.Ts_world_head[0]) @ cameras[0]
         )
-
-        everything = torch.ones(1, len(features), len(Known), dtype=torch.bool, device=models.device)
-        known = known_tokens(models.motion_vae, features[None].to(models.device), everything)
-        given = Conditions(models.text_encoder(captions[row][-1:]), known, scales)
-        noise = Sample.noise(models.config.dit, torch.Generator().manual_seed(row), models.device)
-        sample, paint = denoise_along(models.dit, noise, given, alone, lambda: None), Paint()
-        paint_window(models, setting, filmed, sample, given, together, paint, len(filmed), lambda: None)
-
-        pair = []
-        for used in (Paint(), paint):
-            frames = render_draft(scene, used, filmed[::8], cameras, SIZE)[..., :3]
+        paints = [Paint()]
+        for scale in scales or [None]:
+            request = Request(prompt=captions[row][-1], out=".", motion_only=True, motion_scale=scale)
+            paints.append(paint_along(models, request, row, setting, motion, lambda share: None))
+        scores.append([])
+        for paint in paints:
+            frames = render_draft(scene, paint, motion[::16], cameras, SIZE)[..., :3]
             error = (frames[1:] - true.video[1:].astype(float)) / 255
-            distance = 1 - torch.cosine_similarity(dino(frames), dino(true.video), dim=-1).mean()
-            pair.append([-10 * np.log10((error**2).mean()), 255 * np.abs(error).mean(), float(distance)])
-        scores.append(pair)
+            distance = 1 - torch.cosine_similarity(dino(frames), true_features, dim=-1).mean()
+            scores[-1].append(
+                [-10 * np.log10((error**2).mean() + 1e-6), 255 * np.abs(error).mean(), 100 * float(distance)]
+            )
 
-    bypassed, painted = np.array(scores).transpose(1, 2, 0)
-    for name, without, with_dit in zip(
-        ("PSNR", "mean error", "DINOv2 distance"), bypassed, painted, strict=True
-    ):
-        change = with_dit - without
-        margin = 1.96 * change.std(ddof=1) / len(change) ** 0.5
-        print(
-            f"{name}: bypassed {without.mean():.4f}, DiT {with_dit.mean():.4f}, "
-            f"change {change.mean():+.4f} ± {margin:.4f}, higher in {(change > 0).sum()} of {len(change)}"
+    bypassed, *painted = np.array(scores).transpose(1, 2, 0)
+    columns = ("PSNR, dB", "Mean error, of 255", "DINOv2 distance, %")
+    table = Table(f"The DiT's paint on {clips} held-out clips", [])
+    table.rows["DiT bypassed"] = dict(zip(columns, map(mean_of, bypassed), strict=True))
+    for scale, own in zip(scales or ["default"], painted, strict=True):
+        table.rows[f"change, at motion scale {scale}"] = dict(
+            zip(columns, map(mean_of, own - bypassed), strict=True)
         )
+    print(table)
 
 
 if __name__ == "__main__":

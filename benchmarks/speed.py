@@ -12,6 +12,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from egotwin_demo import Request, generate
+from egotwin_demo.body.motion import MOTION_FPS
 
 
 def main(*photos: str) -> None:
@@ -21,7 +22,8 @@ def main(*photos: str) -> None:
         def timed(label: str, **options: object) -> None:
             starts = {"start": time.perf_counter()}
             request = Request(out=next(folders), seed=1, **options)
-            generate(request, lambda _, stage: starts.setdefault(stage, time.perf_counter()))
+            take = generate(request, lambda _, stage: starts.setdefault(stage, time.perf_counter()))
+            length = (len(take.motion) - 1) / MOTION_FPS
             starts["end"] = time.perf_counter()
             stages = [f"{a.lower()} {starts[b] - starts[a]:.1f}" for a, b in pairwise(starts)]
             seconds, peak = (
@@ -29,14 +31,19 @@ def main(*photos: str) -> None:
                 resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
             )
             print(
-                f"{label}: {seconds:.1f} s, {seconds / request.seconds:.2f}x its length, "
+                f"{label}: {seconds:.1f} s, {seconds / length:.2f}x its length, "
                 f"peak so far {peak / 2**20:.2f} GB ({', '.join(stages)})"
             )
 
         timed("first take", image=photos[0], prompt="jump")
         for photo in photos:
             timed(Path(photo).name, image=photo, prompt="walk forward, then turn right")
-        timed("motion only", prompt="kick a ball", motion_only=True)
+        earlier = Path(root, str(len(photos)))
+        timed("continued", continue_from=earlier, prompt="look around")
+        timed("tm2v", image=photos[0], motion=earlier / "motion.bvh", prompt="walk")
+        timed("tv2m", video=earlier / "ego.mp4", prompt="walk")
+        for seconds in (5, 6, 20, 60):
+            timed(f"motion only, {seconds} s", prompt="dance", motion_only=True, seconds=seconds)
         timed("60 s", image=photos[0], prompt="walk forward, then look around, then dance", seconds=60)
 
         started = time.perf_counter()

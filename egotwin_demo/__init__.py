@@ -1,8 +1,9 @@
 """EgoTwin: a first-person photo and an action in words become a video and the wearer's motion."""
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import Take
 
-__all__ = ["Refusal", "Request", "Take", "generate"]
+__all__ = ["Conversion", "Refusal", "Request", "Take", "convert", "generate"]

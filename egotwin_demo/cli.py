@@ -14,12 +14,13 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.options import Options
 from egotwin_demo.pipeline.batch import run_batch
+from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.training.options import DataOptions, TrainOptions
 
-_POSITIONAL = ("jobs", "stage")
+_POSITIONAL = {"batch": ("jobs",), "train": ("stage",), "convert": ("source", "target")}
 
 
 class AppOptions(Options):
@@ -65,6 +66,11 @@ def _batch(options: BatchOptions) -> None:
             print(f"line {line}: {_summary(result)}", flush=True)
     if failed:
         raise Refusal(f"{failed} of the jobs made no take; the others are finished.")
+
+
+def _convert(conversion: Conversion) -> None:
+    """Convert a motion file or a take, with no model loaded."""
+    print(" ".join([str(conversion.target), *convert(conversion)]))
 
 
 def _doctor(options: Options) -> None:
@@ -114,6 +120,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "app": (AppOptions, _app),
     "generate": (Request, _generate),
     "batch": (BatchOptions, _batch),
+    "convert": (Conversion, _convert),
     "doctor": (Options, _doctor),
     "data": (DataOptions, _data),
     "train": (TrainOptions, _train),
@@ -134,7 +141,7 @@ def _parser() -> _Parser:
         for key, field in options.model_fields.items():
             shown = field.is_required() or field.default is None or field.default is False
             about = field.description if shown else f"{field.description} (default: {field.default})"
-            if key in _POSITIONAL:
+            if key in _POSITIONAL.get(name, ()):
                 command.add_argument(key, help=about)
             else:
                 action = "store_true" if field.annotation is bool else "store"

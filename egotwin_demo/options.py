@@ -1,10 +1,21 @@
 """A set of named options that checks itself, whether it comes from flags, JSON or Python."""
 
-from typing import Any
+import os
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from egotwin_demo.errors import Refusal
+
+
+def as_a_shell_reads_it(path: Path) -> Path:
+    if "\0" in str(path):
+        raise Refusal("A path cannot hold a null character.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~unknown")
+
+
+UserPath = Annotated[Path, AfterValidator(as_a_shell_reads_it)]
 
 
 class Options(BaseModel):

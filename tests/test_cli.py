@@ -20,6 +20,10 @@ from egotwin_demo.cli import main
         (["--seconds", "nan"], "seconds must be from 1 to 60"),
         (["--seed", "lucky"], "seed cannot be 'lucky'"),
         (["--pose", "handstand"], "stand, sit or crouch"),
+        (["--pose", "nowhere.bvh"], "no motion file at nowhere.bvh"),
+        (["--mode", "tm2v"], "needs the option motion"),
+        (["--video", "walk.mp4"], "leave out image"),
+        (["--smplx", __file__], "not an SMPL-X model"),
         (["--model", "nowhere"], "not a model folder"),
         (["--colour", "red"], "--colour"),
     ],
@@ -60,7 +64,7 @@ def test_out_may_be_an_empty_folder_but_nothing_is_overwritten(tmp_path, capsys)
     ]
     assert main(command) == 0
     made = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert set(made) == {"motion.npz", "motion.bvh", "motion.glb", "take.json"}
+    assert set(made) == {"motion.npz", "motion.bvh", "motion.glb", "motion_smplx.npz", "take.json"}
     assert main(command) == 1
     assert "already exists" in capsys.readouterr().err
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == made

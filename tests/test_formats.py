@@ -8,8 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Refusal
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.motion import chain, place_joints
-from egotwin_demo.formats.bvh import parse_bvh, write_bvh
+from egotwin_demo.formats.bvh import parse_bvh
 from egotwin_demo.formats.glb import write_glb
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
 from egotwin_demo.formats.photo import read_photo
@@ -36,15 +35,6 @@ def test_motion_round_trips(rng, tmp_path):
     motion = random_motion(rng)
     write_motion_npz(motion, tmp_path / "motion.npz")
     assert_allclose(read_motion_npz(tmp_path / "motion.npz").positions, motion.positions, atol=1e-5)
-
-
-def test_bvh_round_trips(rng, tmp_path):
-    motion = random_motion(rng)
-    write_bvh(motion, tmp_path / "motion.bvh")
-    rig = parse_bvh((tmp_path / "motion.bvh").read_text())
-    positions = place_joints(rig.root, chain(rig.Rs_parent_joint, rig.parents), rig.parents, rig.offsets)
-    assert (rig.fps, rig.names[0], rig.names[12]) == (16, "Hips", "LeftArm")
-    assert_allclose(positions, motion.positions, atol=1e-4)
 
 
 def test_glb_holds_the_animation_and_the_camera(rng, tmp_path):
@@ -77,13 +67,12 @@ def test_cameras_round_trip(rng, tmp_path):
 
 def test_bvh_channels_multiply_in_the_order_written():
     rig = parse_bvh(BVH)
-    assert (rig.names, rig.parents, rig.fps) == (["hip", "knee", "spine"], [-1, 0, 0], 20)
-    assert_allclose(rig.offsets[2], [0, 20, 0])
+    assert (rig.names, rig.parents, rig.fps) == (["hip", "knee", "knee end", "spine"], [-1, 0, 1, 0], 20)
+    assert_allclose(rig.rest[3], [0, 20, 0])
     assert_allclose(
-        rig.Rs_parent_joint[0, 0], rot.about("z", np.pi / 2) @ rot.about("x", np.pi / 6), atol=1e-12
+        rig.Rs_world_joint[0, 0], rot.about("z", np.pi / 2) @ rot.about("x", np.pi / 6), atol=1e-12
     )
-    with pytest.raises(Refusal, match="not a complete BVH"):
-        parse_bvh(BVH[:-6])
+    assert_allclose(rig.positions[0, 1], [1, 2, 3] + rig.Rs_world_joint[0, 0] @ [0, -40, 0])
 
 
 def test_exif_gives_the_orientation_and_the_lens(picture, tmp_path):

@@ -97,3 +97,40 @@ def test_bad_input_gets_a_sentence_and_the_inputs_stay(page, tmp_path):
     page.get_by_role("button", name="Generate").click()
     page.get_by_text("notes.jpg could not be read as a photo").first.wait_for()
     expect(page.get_by_label("Action")).to_have_value("walk")
+
+
+def upload_file(page, control, path):
+    page.locator(f"#{control} input[type=file]").set_input_files(path)
+    page.locator(f"#{control} a[download]").wait_for()
+
+
+def request_of_the_take(page):
+    page.get_by_role("button", name="Generate").click()
+    with page.expect_download() as download:
+        page.locator("a[download='take.json']").click()
+    return json.loads(download.value.path().read_bytes())["request"]
+
+
+def test_a_pose_from_a_file_is_shown_before_it_is_used(page, take):
+    upload(page, ROOM_PHOTO)
+    page.get_by_label("from a file").check()
+    upload_file(page, "pose-file", take.folder / "motion.bvh")
+    first = page.locator("#pose img").get_attribute("src")
+    page.get_by_label("number input for Frame").fill("70")
+    expect(page.locator("#pose img")).not_to_have_attribute("src", first, timeout=PATIENCE_MS)
+    page.get_by_label("Action").fill("jump")
+    assert request_of_the_take(page)["pose"] == "source/pose.npz"
+
+
+def test_the_other_two_modes_show_their_own_inputs_and_make_takes(page, take):
+    upload(page, ROOM_PHOTO)
+    page.get_by_label("a photo and my motion").check()
+    upload_file(page, "motion", take.folder / "motion.glb")
+    expect(page.get_by_label("from a file")).to_be_hidden()
+    page.get_by_label("Action").fill("walk")
+    assert request_of_the_take(page)["mode"] == "tm2v"
+    page.reload()
+    page.get_by_label("my first-person video").check()
+    upload_file(page, "video", take.folder / "ego.mp4")
+    page.get_by_label("Action").fill("walk")
+    assert request_of_the_take(page)["mode"] == "tv2m"

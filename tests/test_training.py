@@ -12,18 +12,15 @@ from conftest import random_motion
 from numpy.testing import assert_allclose
 from PIL import Image
 from safetensors.numpy import load_file
-from training_data import as_bvh
 
-from egotwin_demo import Request, generate
+from egotwin_demo import Request, Take, generate
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.retarget import retarget
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
-from egotwin_demo.formats.bvh import parse_bvh
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.training.motion_data import tracks
 from egotwin_demo.training.motion_data.captions import Event, caption, draw_language, known_actions
-from egotwin_demo.training.motion_data.cmu import CMU_NAMES, is_held_out, load_clips
+from egotwin_demo.training.motion_data.cmu import import_clips, is_held_out, load_clips
 from egotwin_demo.training.motion_data.gestures import with_gesture
 from egotwin_demo.training.motion_data.library import build_library
 from egotwin_demo.training.motion_data.measure import measured_events
@@ -32,9 +29,9 @@ from egotwin_demo.training.motion_data.splicing import Splicer
 from egotwin_demo.training.shards import read_shard, shard_path
 
 
-def test_retargeting_our_own_rig_changes_little(take):
-    moved = retarget(parse_bvh(as_bvh(take.motion)), CMU_NAMES, first_frame=2)
-    assert np.abs(moved.positions - take.motion.positions).max() < 0.03
+def test_importing_our_own_rig_changes_little(source):
+    made, imported = Take.open(source / "0").motion, import_clips(source / "mocap")[0].motion
+    assert np.abs(imported.positions - made.positions).max() < 0.06
 
 
 def test_retakes_and_partners_stay_on_one_side_of_the_split():

@@ -10,12 +10,21 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Request, generate
-from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS
+from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS, SIDES
 from egotwin_demo.training.motion_data import shard
-from egotwin_demo.training.motion_data.cmu import CMU_NAMES, import_clips, save_clips
+from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
 from egotwin_demo.training.shards import _write
 from egotwin_demo.training.world_data import clips, photos
 
+_LIMBS = {
+    "UpperArm": "Shldr",
+    "ForeArm": "ForeArm",
+    "Hand": "Hand",
+    "UpperLeg": "Thigh",
+    "LowerLeg": "Shin",
+    "Foot": "Foot",
+}
+CMU_NAMES = {side + ours: side[0].lower() + theirs for side in SIDES for ours, theirs in _LIMBS.items()}
 PERFORMANCES = {"walk": "walk forward", "turn in place": "spin around", "standing": "stand still"}
 KINDS = {
     "textures": "floor wall wood fabric ground",

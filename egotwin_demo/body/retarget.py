@@ -55,8 +55,11 @@ def in_our_world(rig: Rig, joints: JointMap) -> Rig:
     if not (leg := leg_length(rig.positions, joints)) > 0:
         raise Refusal("its legs have no length")
     R_rest_ours = None if rig.rest is None else rest_axes(rig.rest, joints)
+    usual_up = np.eye(3)[1] if R_rest_ours is None else R_rest_ours[:, 1]
+    # Our own skeleton needs no guessing, even in a handstand.
+    weight = 10 if _has_our_bones(rig, joints) else 1
     R_ours_file = world_axes(
-        rig.positions, joints, np.eye(3)[1] if R_rest_ours is None else R_rest_ours[:, 1]
+        rig.positions, joints, weight * (usual_up if rig.usual_up is None else rig.usual_up)
     )
     rotations = None if rig.Rs_world_joint is None else R_ours_file @ rig.Rs_world_joint
     return replace(rig, positions=rig.positions @ R_ours_file.T * (_LEG_M / leg), Rs_world_joint=rotations)
@@ -117,10 +120,9 @@ def posed_like(rig: Rig, joints: JointMap) -> Motion:
 def retarget(rig: Rig) -> Motion:
     """At the rig's own frame rate, where it was on the ground, with its feet on our floor."""
     joints = map_joints(rig)
-    is_ours = rig.rest is not None and _has_our_bones(rig.rest, joints)
     rig = in_our_world(rig, joints)
     motion = posed_like(rig, joints)
-    if is_ours:
+    if _has_our_bones(rig, joints):
         return motion
     # Other proportions would make the feet slide, so the body hangs from the lower foot, not the hips.
     theirs = rig.positions[:, [joints.limbs[ankle] for ankle in ANKLES]]
@@ -132,10 +134,14 @@ def retarget(rig: Rig) -> Motion:
     return _on_floor(motion.shifted(shift), rig.fps)
 
 
-def _has_our_bones(rest: Float[Array, "joints 3"], joints: JointMap) -> bool:
+def _has_our_bones(rig: Rig, joints: JointMap) -> bool:
+    if rig.rest is None:
+        return False
     ours, theirs = (list(side) for side in zip(*joints.limbs.items(), strict=True))
-    lengths = [np.linalg.norm(points - points[0], axis=1) for points in (REST_POSITIONS[ours], rest[theirs])]
-    return bool(np.allclose(*lengths, atol=1e-3))
+    lengths = [
+        np.linalg.norm(points - points[0], axis=1) for points in (REST_POSITIONS[ours], rig.rest[theirs])
+    ]
+    return bool(np.ptp(lengths, axis=0).max() < 1e-3)
 
 
 def _on_floor(motion: Motion, fps: float) -> Motion:

@@ -31,6 +31,7 @@ class Rig:
     positions: Float[Array, "frames joints 3"]
     Rs_world_joint: Float[Array, "frames joints 3 3"] | None = None
     rest: Float[Array, "joints 3"] | None = None  # where the joints are when no rotation is applied
+    usual_up: Float[Array, "3"] | None = None  # of its format, where that is not the rest pose's
 
     @classmethod
     def posed(

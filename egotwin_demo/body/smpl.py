@@ -9,8 +9,9 @@ from egotwin_demo.body.motion import Motion, place_joints
 from egotwin_demo.body.skeleton import ANKLES, ARMS, JOINT, LEGS, OFFSETS, WRISTS
 
 # Each is named as ours that it follows, in SMPL's order.
-NAMES = """Pelvis LeftUpperLeg RightUpperLeg L5 LeftLowerLeg RightLowerLeg T12 LeftFoot RightFoot T8 LeftToe RightToe
-Neck LeftShoulder RightShoulder Head LeftUpperArm RightUpperArm LeftForeArm RightForeArm LeftHand RightHand""".split()
+NAMES = ["Pelvis", "LeftUpperLeg", "RightUpperLeg", "L5", "LeftLowerLeg", "RightLowerLeg", "T12"]
+NAMES += ["LeftFoot", "RightFoot", "T8", "LeftToe", "RightToe", "Neck", "LeftShoulder", "RightShoulder"]
+NAMES += ["Head", *(side + part for part in ("UpperArm", "ForeArm", "Hand") for side in ("Left", "Right"))]
 PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19)
 _OURS = [JOINT[name] for name in NAMES]
 # A mean body's joints from their parents, made symmetric and rounded to centimetres: SMPL, then SMPL-X.

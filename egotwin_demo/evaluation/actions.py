@@ -24,19 +24,20 @@ def _pace(k: Kinematics) -> float:
 
 
 def _walks(k: Kinematics) -> bool:
-    return k.offset[:, 2].max() > 1.2 and _pace(k) < 2.1 and _upright(k)
+    return float(k.offset[:, 2].max()) > 1.2 and _pace(k) < 2.1 and _upright(k)
 
 
 def _turns(k: Kinematics, least: float, most: float) -> bool:
-    return least < k.turn[-4:].mean() < most and _upright(k)
+    return least < float(k.turn[-4:].mean()) < most and _upright(k)
 
 
 def _leaves_floor(k: Kinematics) -> bool:
-    return ((k.flight > 0.06) & (k.hips > 1.0)).any()
+    return bool(((k.flight > 0.06) & (k.hips > 1.0)).any())
 
 
 def _kicks(k: Kinematics, foot: int) -> bool:
-    return ((k.feet[:, foot, 1] > 0.35) & (k.feet[:, foot, 2] > 0.35) & (k.feet[:, 1 - foot, 1] < 0.2)).any()
+    up_and_ahead = k.feet[:, foot, 1:].min(1) > 0.35
+    return bool((up_and_ahead & (k.feet[:, 1 - foot, 1] < 0.2)).any())
 
 
 def _waves(k: Kinematics, hand: int) -> bool:

@@ -1,5 +1,6 @@
 """Reads a video as phones save it: rotated, HEVC, of any size, at a variable rate."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,7 +18,9 @@ from egotwin_demo.formats.photo import MAX_ASPECT, MIN_SIDE
 
 MAX_FOOTAGE_SECONDS = 180
 _SHORT_SIDE = 480
-_FRAMES = UInt8[Array, "height width 3"]
+_Frame = UInt8[Array, "height width 3"]
+
+logging.getLogger("imageio_ffmpeg").setLevel(logging.ERROR)  # it warns whenever a filter resizes
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,12 @@ class Footage:
     height: int
     seconds: float
 
-    def frames(self, filters: str = "null") -> Iterator[_FRAMES]:
+    def frames(self, filters: str = "null") -> Iterator[_Frame]:
         with closing(imageio_ffmpeg.read_frames(str(self.path), output_params=["-vf", filters])) as reader:
             width, height = next(reader)["size"]
             yield from (np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader)
 
-    def squares(self, size: int, every: int) -> Iterator[_FRAMES]:
+    def squares(self, size: int, every: int) -> Iterator[_Frame]:
         """The central square of every nth frame."""
         side = min(self.width, self.height)
         return self.frames(f"framestep={every},crop={side}:{side},scale={size}:{size}:flags=area")

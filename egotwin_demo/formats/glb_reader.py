@@ -72,8 +72,8 @@ def _sampled(file: gltf.GLTF2, sampler: gltf.AnimationSampler, seconds: Float[Ar
         ends = np.array([values[1::3][span], values[1::3][span + 1]])
         slopes = np.array([values[2::3][span], values[0::3][span + 1]]) * length
         fraction = (seconds - keys[span])[:, None] / length
-        return sum(
-            c * fraction**power for power, c in enumerate(CubicHermiteSpline([0, 1], ends, slopes).c[::-1, 0])
+        return np.polynomial.polynomial.polyval(
+            fraction, CubicHermiteSpline([0, 1], ends, slopes).c[::-1, 0], tensor=False
         )
     if values.shape[1] == 4:
         return Slerp(keys, Rotation.from_quat(values))(seconds).as_quat()

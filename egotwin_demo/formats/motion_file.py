@@ -1,7 +1,6 @@
 """Reads any motion file that we know, onto our skeleton."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.retarget import retarget
 from egotwin_demo.body.rig import Rig, check_size
 from egotwin_demo.body.skeleton import JOINT_NAMES
-from egotwin_demo.errors import Refusal
+from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.bvh import parse_bvh
 from egotwin_demo.formats.motion_npz import stored_motion
 from egotwin_demo.formats.smpl_npz import POSE_KEYS, smpl_rig
@@ -88,17 +87,7 @@ def read_motion(path: Path, animation: str | None = None, fps: float | None = No
         raise Refusal(f"There is no motion file at {path}.") from error
     except Refusal as refusal:
         raise Refusal(f"{path.name} cannot be used: {refusal}.") from refusal
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        KeyError,
-        TypeError,
-        MemoryError,
-        NotImplementedError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except UNREADABLE_ARRAYS as error:
         pickled = any(sign in str(error) for sign in ("Object arrays", "Python objects"))
         cause = (
             "it holds pickled objects, which are never loaded" if pickled else "it is cut short or damaged"

@@ -16,7 +16,7 @@ _OPTIONS = "-crf 18 -preset superfast -movflags +faststart -colorspace smpte170m
 
 @contextmanager
 def mp4_writer(
-    path: Path, width: int, height: int, fps: int
+    path: Path, width: int, height: int, fps: float
 ) -> Iterator[Callable[[UInt8[Array, "height width 3"]], None]]:
     """Frames are encoded in another process while the caller makes the next."""
     encoder = imageio_ffmpeg.write_frames(

@@ -1,6 +1,7 @@
 """SMPL, SMPL-H, SMPL-X and AMASS parameters in an .npz."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -79,4 +80,5 @@ def smpl_rig(stored: Mapping[str, Array], fps: float) -> Rig:
     offsets = smpl.SMPLX_OFFSETS if is_smplx else smpl.SMPL_OFFSETS
     joints = poses[:, : 22 * width].reshape(-1, 22, width)
     local = joints.reshape(-1, 22, 3, 3) if as_matrices else rot.from_rotvec(joints)
-    return Rig.posed(smpl.NAMES, smpl.PARENTS, fps, offsets, trans + offsets[0], local)
+    rig = Rig.posed(smpl.NAMES, smpl.PARENTS, fps, offsets, trans + offsets[0], local)
+    return replace(rig, usual_up=_R_AMASS_OURS[:, 1]) if "gender" in stored and "poses" in stored else rig

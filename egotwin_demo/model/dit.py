@@ -17,6 +17,7 @@ from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
 
 PURE_NOISE = 999
+NOISIEST_DRAFTED = 750  # a draft comes from a motion, so there is none while the motion is mostly noise
 
 
 class Noisy(NamedTuple):
@@ -91,11 +92,11 @@ class Dit(nn.Module):
         self.motion_proj_out = nn.Linear(config.motion_width, config.motion_channels)
 
     def forward(
-        self, text: Tokens, video: Noisy | None, motion: Noisy | None
+        self, text: Tokens, video: Noisy | None, motion: Noisy | None, motion_alone: bool = False
     ) -> tuple[VideoLatents | None, MotionLatents | None]:
         """Video that is pure noise says nothing, so it may be left out.
 
-        The pass then stops at the motion branch's last layer.
+        The pass then stops at the motion branch's last layer, as it does with `motion_alone`.
         """
         config, device = self.config, text.device
         t_video = torch.full((len(text),), PURE_NOISE, device=device) if video is None else video.t
@@ -111,14 +112,14 @@ class Dit(nn.Module):
                 interaction_mask(config, device) if motion is not None and config.interaction_mask else None
             )
 
-        depth = config.motion_layers if video is None else config.layers
+        depth = config.motion_layers if video is None or motion_alone else config.layers
         for block in list(self.transformer_blocks)[:depth]:
             streams, moving = block(streams, moving, clock, rotary, mask)
 
         if moving is not None:
             moving = self.motion_norm_out(moving, *self.motion_norm_out.modulation(clock))
             v_motion = self.motion_proj_out(moving).float()
-        if video is not None:
+        if video is not None and not motion_alone:
             patches = self.norm_out(self.norm_final(streams[1]), *self.norm_out.modulation(clock))
             (frames, rows, _), patch = config.token_grid, config.patch
             layout = "b (t h w) (c i j) -> b c t (h i) (w j)"

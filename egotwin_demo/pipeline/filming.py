@@ -1,19 +1,22 @@
 """Renders a finished motion in its setting and writes the videos and their cameras."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.mp4 import mp4_writer
+from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.formats.transforms_json import write_transforms
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, WINDOW_FRAMES
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.draft import render_draft
+from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.paint import Paint
 
 FRAME_PIXELS = 480
@@ -31,15 +34,32 @@ def ego_frames(
         yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)[..., :3]
 
 
-def film(
-    setting: Setting, paint: Paint, motion: Motion, folder: Path, on_frame: Callable[[float], None]
-) -> None:
-    filmed, size = motion[::POSES_PER_FRAME], FRAME_PIXELS
-    cameras, lens = setting.cameras(filmed), setting.geometry.lens.central_square
-    write_transforms(cameras, lens, size, VIDEO_FPS, folder / "transforms.json")
-    views = zip(
-        ego_frames(setting, paint, filmed, size), render_body_view(filmed, cameras, lens, size), strict=True
+@dataclass(frozen=True)
+class Shots:
+    """One picture, pose and camera for each frame. Poses and cameras are on the stage."""
+
+    ego: Iterator[UInt8[Array, "size size 3"]]
+    filmed: Motion
+    Ts_stage_camera: Float[Array, "frames 4 4"]
+    lens: Lens
+    T_world_stage: Float[Array, "4 4"] = field(default_factory=lambda: np.eye(4))
+
+
+def scene_shots(setting: Setting, paint: Paint, motion: Motion) -> Shots:
+    filmed, lens = motion[::POSES_PER_FRAME], setting.geometry.lens.central_square
+    return Shots(
+        ego_frames(setting, paint, filmed, FRAME_PIXELS),
+        filmed,
+        setting.cameras(filmed),
+        lens,
+        setting.T_world_stage,
     )
+
+
+def film(shots: Shots, smplx: SmplxModel | None, folder: Path, on_frame: Callable[[float], None]) -> None:
+    filmed, cameras, size = shots.filmed, shots.Ts_stage_camera, FRAME_PIXELS
+    write_transforms(shots.T_world_stage @ cameras, shots.lens, size, VIDEO_FPS, folder / "transforms.json")
+    views = zip(shots.ego, render_body_view(filmed, cameras, shots.lens, size, smplx), strict=False)
     with (
         mp4_writer(folder / "ego.mp4", size, size, VIDEO_FPS) as write_ego,
         mp4_writer(folder / "body.mp4", size, size, VIDEO_FPS) as write_body,

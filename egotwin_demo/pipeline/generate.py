@@ -5,13 +5,13 @@ import json
 import secrets
 from collections.abc import Callable
 
-from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.model.config import Scales
-from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.take import EARLIER, FORMAT_VERSION, PHOTO, RECORD, Take, staged
+from egotwin_demo.pipeline.inputs import read_inputs
+from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
+from egotwin_demo.pipeline.take import FORMAT_VERSION, RECORD, Take, staged
 
 Progress = Callable[[float, str], None]
+_LATER_OPTIONS = ("continue_from", "motion", "video", "pose_frame", "animation", "file_fps", "smplx")
 
 
 def fingerprint(request: Request, without: tuple[str, ...] = ()) -> str:
@@ -20,61 +20,38 @@ def fingerprint(request: Request, without: tuple[str, ...] = ()) -> str:
 
 
 def answers(take: Take, request: Request) -> bool:
-    # Takes from before each model had its own scales were fingerprinted with the defaults of that time.
-    first_defaults = request.model_copy(update=request.scales(Scales()).as_options())
-    first_form = None if request.continue_from else fingerprint(first_defaults, without=("continue_from",))
-    return take.record.get("fingerprint", "") in (fingerprint(request), first_form)
+    # The first takes were fingerprinted without the later options, and with that time's defaults filled in.
+    defaults = request.scales(Scales()).as_options() | {"seconds": request.seconds or USUAL_SECONDS}
+    first_form = fingerprint(request.model_copy(update=defaults), without=_LATER_OPTIONS)
+    could_be_first = not request.model_dump(include=set(_LATER_OPTIONS), exclude_defaults=True)
+    return take.record.get("fingerprint") in (fingerprint(request), *[first_form] * could_be_first)
 
 
 def generate(request: Request, progress: Progress = lambda fraction, stage: None) -> Take:
     """Raises `Refusal` for input that it cannot use. An exception from `progress` stops the work."""
-    photo = None if request.image is None else read_photo(request.image)
-    earlier = None if request.continue_from is None else Take.open(request.continue_from)
+    inputs = read_inputs(request)
     with staged(request.out) as folder:
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.
-        from egotwin_demo.pipeline.exports import write_motion_files
-        from egotwin_demo.pipeline.filming import film
         from egotwin_demo.pipeline.models import load_models
-        from egotwin_demo.pipeline.opening import Opening, end_of, keep_end_of, write_sources
-        from egotwin_demo.pipeline.performer import Performer
-        from egotwin_demo.pipeline.setting import build_setting
+        from egotwin_demo.pipeline.modes import Making
 
-        models, opening = load_models(request.model), Opening(preset_pose(request.pose))
+        models = load_models(request.model)
         seed = secrets.randbelow(10**6) if request.seed is None else request.seed
-        repeatable = request.model_dump(mode="json", exclude={"out"}) | {"seed": seed}
-        repeatable |= request.scales(models.config.scales).as_options()
-        if earlier is not None:
-            opening = end_of(earlier)
-            keep_end_of(earlier, opening, folder)
-            repeatable |= {"continue_from": EARLIER}
-        if photo is not None:
-            estimate_geometry, fov = models.estimate_geometry, request.fov or photo.fov_degrees
-            progress(0.03, "Reading the room")
-            opening = Opening(
-                opening.motion, build_setting(photo, estimate_geometry(photo.pixels, fov), opening.motion)
-            )
-            repeatable |= {"image": PHOTO}
-
-        performer = Performer(
-            models, request, seed, opening, lambda done: progress(0.15 + 0.5 * done, "Performing")
-        )
-        motion, setting = performer.perform(), opening.setting
-        write_motion_files(motion, setting, folder)
-        if setting is not None:
-            write_sources(setting, opening.paint, folder)
-        if setting is not None and not request.motion_only:
-            film(setting, opening.paint, motion, folder, lambda done: progress(0.65 + 0.35 * done, "Filming"))
-        elif not request.motion_only:
-            performer.notes.add("The earlier take has no photo, so only the motion was made.")
-
+        making = Making(request, inputs, models, seed, folder, progress, set(inputs.notes))
+        making.make()
+        # The take's copies are already read, and the SMPL-X model is not ours to pass on.
+        repeatable = request.model_dump(mode="json", exclude={"out", "animation", "file_fps", "smplx"})
+        repeatable |= {"seed": seed} | request.scales(models.config.scales).as_options() | making.sources
+        if request.mode == "t2vm":
+            repeatable["seconds"] = request.seconds or USUAL_SECONDS
         record = {
             "format_version": FORMAT_VERSION,
             "request": repeatable,
             "seed": seed,
             "weights": models.identity,
             "fingerprint": fingerprint(request),
-            "notes": sorted(performer.notes),
+            "notes": sorted(making.notes),
         }
         (folder / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
     return Take(request.out, record)

@@ -3,12 +3,11 @@
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
-from egotwin_demo.errors import Refusal
+from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.setting import Setting
@@ -41,6 +40,9 @@ def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
         lens_tangents=[geometry.lens.tan_x, geometry.lens.tan_y],
         T_head_camera=setting.T_head_camera,
         T_world_photo=setting.scene.surface.T_world_photo,
+        T_world_stage=setting.T_world_stage,
+        stretch=setting.scene.stretch,
+        around=setting.scene.around,
         depth_m=setting.scene.surface.depth_m,
         paint=paint.sums,
     )
@@ -49,8 +51,8 @@ def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
 def end_of(earlier: Take) -> Opening:
     try:
         motion = read_motion_npz(earlier.folder / MOTION)
-        last = motion[-CARRIED_POSES:]
-        if len(last) < CARRIED_POSES or not np.isfinite(last.positions).all():
+        last = motion[-CARRIED_POSES:] if len(motion) >= CARRIED_POSES else motion[-1:]
+        if not len(last) or not np.isfinite(last.positions).all():
             raise ValueError("no usable poses")
         if not (earlier.folder / PHOTO).exists() and not earlier.record["request"]["image"]:
             return Opening(last)
@@ -64,11 +66,17 @@ def end_of(earlier: Take) -> Opening:
             geometry = Geometry(stored["depth"], stored["floor"], stored["up_in_camera"], lens, along_wall)
             # Takes that do not store the photo's camera all open at it.
             T_world_photo = stored.get("T_world_photo", motion.Ts_world_head[0] @ mount)
-            setting = Setting(photo, geometry, build_scene(photo.pixels, geometry, T_world_photo), mount)
-            return Opening(last, setting, Paint.settled(stored["paint"]))
+            shape = {"stretch": float(stored.get("stretch", 1)), "around": stored.get("around")}
+            scene = build_scene(photo.pixels, geometry, T_world_photo, **shape)
+            setting = Setting(photo, geometry, scene, mount, stored.get("T_world_stage", np.eye(4)))
+            return Opening(
+                last.transformed(np.linalg.inv(setting.T_world_stage)),
+                setting,
+                Paint.settled(stored["paint"]),
+            )
     except Refusal:
         raise
-    except (OSError, ValueError, KeyError, IndexError, TypeError, EOFError, BadZipFile) as error:
+    except UNREADABLE_ARRAYS as error:
         raise Refusal(
             f"{earlier.folder} cannot be continued: its {MOTION} or {SCENE} is missing or damaged."
         ) from error
@@ -79,6 +87,6 @@ def keep_end_of(earlier: Take, opening: Opening, folder: Path) -> None:
     kept = folder / EARLIER
     kept.mkdir(parents=True)
     shutil.copyfile(earlier.folder / RECORD, kept / RECORD)
-    write_motion_npz(opening.motion, kept / MOTION)
+    write_motion_npz(earlier.motion[-CARRIED_POSES:], kept / MOTION)
     if opening.setting is not None:
         write_sources(opening.setting, opening.paint, kept)

@@ -1,14 +1,25 @@
 """The video half of a window: a draft goes in, and what the DiT adds to it is kept as paint."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 import torch
 
-from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.contacts import detect_contacts
+from egotwin_demo.body.motion import WINDOW_POSES, Motion
+from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.dit import video_condition
 from egotwin_demo.model.video_vae import VideoLatents
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import Setting
+from egotwin_demo.pipeline.window import Window
 from egotwin_demo.render.draft import render_draft
+from egotwin_demo.sampling.paths import motion_given
+from egotwin_demo.sampling.sampler import Sample, denoise_along
 from egotwin_demo.scene.paint import Paint
 
 
@@ -32,3 +43,32 @@ class Painter:
         for frame in range(frames):
             unknown = 1 - self.pixels[frame, ..., 3] / 255
             paint.add(self.scene, self.cameras[frame], (painted[frame] - plain[frame]) / 255, unknown)
+
+
+@torch.no_grad()
+def paint_along(
+    models: Models,
+    request: Request,
+    seed: int,
+    setting: Setting,
+    motion: Motion,
+    progress: Callable[[float], None],
+) -> Paint:
+    """For a motion that is given: its latents stay clean while the video is denoised."""
+    paint, generator, contacts = Paint(), torch.Generator().manual_seed(seed), detect_contacts(motion)
+    for first in range(0, len(motion) - 1, WINDOW_POSES - 1):
+        poses = np.minimum(first + np.arange(WINDOW_POSES), len(motion) - 1)
+        part = Motion(motion.pelvis[poses], motion.Rs_parent_joint[poses])
+        painter = Painter(models, setting, part[::POSES_PER_FRAME])
+        given = Window(models, part, contacts[poses]).conditions(
+            request.prompt, request.scales(models.config.scales)
+        )
+        assert given.first_latents is not None
+        noise = replace(Sample.noise(models.config.dit, generator, models.device), motion=given.first_latents)
+        given, on_step = (
+            replace(given, first_latents=None, draft=painter.draft),
+            partial(progress, first / len(motion)),
+        )
+        sample = denoise_along(models.dit, noise, given, motion_given(request.steps), on_step)
+        painter.add_to(paint, sample.video, (poses[-1] - first) // POSES_PER_FRAME + 1)
+    return paint

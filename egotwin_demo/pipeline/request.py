@@ -9,9 +9,10 @@ from pydantic import Field, field_validator, model_validator
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, Scales
-from egotwin_demo.options import Options
+from egotwin_demo.options import Options, UserPath, as_a_shell_reads_it
 
 MAX_PROMPT_CHARACTERS = 1000
+USUAL_SECONDS = 5.0
 POSES = ("stand", "sit", "crouch")
 # The lowest and highest value of each number.
 LIMITS: dict[str, tuple[float, float]] = {
@@ -23,15 +24,34 @@ LIMITS: dict[str, tuple[float, float]] = {
     "motion_scale": (0, 10),
     "fov": (20, 130),
 }
+MAX_GIVEN_SECONDS = 600
+# What each kind of take is called, the options that it needs, and those that it cannot use.
+_MODES = {
+    "t2vm": ("The mode t2vm", (), ("motion", "video")),
+    "tm2v": ("The mode tm2v", ("motion", "image"), ("video", "pose", "continue_from", "motion_only")),
+    "tv2m": ("The mode tv2m", ("video",), ("motion", "image", "continue_from")),
+}
+_CONTINUED = ("A continued take", (), ("image", "fov", "pose", "motion", "video"))
+
+Animation = Annotated[str | None, Field(description="which animation of a GLB to read; else its first")]
+FileFps = Annotated[
+    float | None, Field(description="the motion file's rate, if it states none or a wrong one", ge=1, le=1000)
+]
+SmplxFile = Annotated[UserPath | None, Field(description="your SMPL-X model (.npz), to draw the body with")]
 
 
 class Request(Options):
     prompt: Annotated[str, Field(description="the action, in words")]
-    out: Annotated[Path, Field(description="the folder to make; it must be new or empty")]
-    image: Annotated[Path | None, Field(description="a first-person photo")] = None
-    mode: Annotated[Literal["t2vm"], Field(description="t2vm: text to video and motion")] = "t2vm"
-    pose: Annotated[str, Field(description="the start pose: stand, sit or crouch")] = "stand"
-    seconds: Annotated[float, Field(description="the take's length")] = 5.0
+    out: Annotated[UserPath, Field(description="the folder to make; it must be new or empty")]
+    image: Annotated[UserPath | None, Field(description="a first-person photo")] = None
+    mode: Annotated[
+        Literal["t2vm", "tm2v", "tv2m"],
+        Field(
+            description="t2vm makes video and motion; tm2v films --motion; tv2m finds the body for --video"
+        ),
+    ] = "t2vm"
+    pose: Annotated[str, Field(description="the start pose: stand, sit, crouch or a motion file")] = "stand"
+    seconds: Annotated[float | None, Field(description="the take's length; else 5, or the input's")] = None
     seed: Annotated[
         int | None, Field(description="the same seed gives the same take; random if left out")
     ] = None
@@ -43,17 +63,24 @@ class Request(Options):
         None
     )
     fov: Annotated[
-        float | None, Field(description="the photo's horizontal angle in degrees; else EXIF, else estimated")
+        float | None,
+        Field(description="the photo's or video's horizontal angle in degrees; else EXIF, else estimated"),
     ] = None
     motion_only: Annotated[bool, Field(description="make the motion alone, with no video")] = False
     model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
     continue_from: Annotated[
-        Path | None, Field(description="a take to go on from, in place of a photo and a pose")
+        UserPath | None, Field(description="a take to go on from, in place of a photo and a pose")
     ] = None
+    motion: Annotated[UserPath | None, Field(description="a motion file or a take, to film as it is")] = None
+    video: Annotated[UserPath | None, Field(description="a first-person video, to find the body for")] = None
+    pose_frame: Annotated[int, Field(description="which frame of the pose file; -1 is the last")] = 0
+    animation: Animation = None
+    file_fps: FileFps = None
+    smplx: SmplxFile = None
 
     @property
     def poses(self) -> int:
-        return round(self.seconds * VIDEO_FPS) * POSES_PER_FRAME + 1
+        return round((self.seconds or USUAL_SECONDS) * VIDEO_FPS) * POSES_PER_FRAME + 1
 
     def scales(self, defaults: Scales) -> Scales:
         given = (self.text_scale, self.video_scale, self.motion_scale)
@@ -64,7 +91,7 @@ class Request(Options):
             )
         )
 
-    @field_validator(*LIMITS)
+    @field_validator(*LIMITS.keys() - {"seconds"})
     @classmethod
     def _within_limits(cls, value: float | None, info: Any) -> float | None:
         low, high = LIMITS[info.field_name]
@@ -81,32 +108,39 @@ class Request(Options):
             raise Refusal('The action is empty; say what to do, such as "walk forward".')
         return " ".join(prompt.encode(errors="replace").decode().split())
 
-    @field_validator("model", mode="before")
+    @field_validator("model", "pose", mode="before")
     @classmethod
-    def _may_be_a_path(cls, model: object) -> object:
-        return str(model) if isinstance(model, Path) else model
-
-    @field_validator("image", "out", "continue_from")
-    @classmethod
-    def _as_a_shell_reads_it(cls, path: Path | None) -> Path | None:
-        if "\0" in str(path):
-            raise Refusal("A path cannot hold a null character.")
-        return path and Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~unknown")
+    def _may_be_a_path(cls, name: object) -> object:
+        return str(name) if isinstance(name, Path) else name
 
     @field_validator("pose")
     @classmethod
-    def _is_preset(cls, pose: str) -> str:
-        if pose.lower() not in POSES:
-            raise Refusal(f"The pose must be stand, sit or crouch, not {pose!r}.")
-        return pose.lower()
+    def _is_preset_or_file(cls, pose: str) -> str:
+        if pose.lower() in POSES:
+            return pose.lower()
+        path = as_a_shell_reads_it(Path(pose))
+        if not pose or not (path.suffix or os.path.isdir(path)):  # noqa: PTH112 (Path.is_dir raises on long names)
+            raise Refusal(f"The pose must be stand, sit or crouch, or a motion file, not {pose!r:.60}.")
+        return str(path)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mode_follows_the_input(cls, options: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "mode": "tv2m" if options.get("video") else "tm2v" if options.get("motion") else "t2vm"
+        } | options
 
     @model_validator(mode="after")
-    def _has_one_start(self) -> "Request":
-        if self.continue_from is not None:
-            if self.image or self.fov or self.pose != "stand":
-                raise Refusal(
-                    "A continued take has the earlier one's photo and pose; leave out image, fov and pose."
-                )
-        elif self.image is None and not self.motion_only:
+    def _inputs_fit_the_mode(self) -> "Request":
+        longest = LIMITS["seconds"][1] if self.mode == "t2vm" else MAX_GIVEN_SECONDS
+        if self.seconds is not None and not 1 <= self.seconds <= longest:
+            raise Refusal(f"The value of seconds must be from 1 to {longest}, not {self.seconds}.")
+        given = {name for name, field in Request.model_fields.items() if getattr(self, name) != field.default}
+        kind, needed, unused = _CONTINUED if self.continue_from and self.mode == "t2vm" else _MODES[self.mode]
+        if extra := [name for name in unused if name in given]:
+            raise Refusal(f"{kind} has no use for these; leave out {', '.join(extra)}.")
+        if missing := [name for name in needed if name not in given]:
+            raise Refusal(f"{kind} needs the option {missing[0]}.")
+        if self.mode == "t2vm" and not given & {"image", "continue_from", "motion_only"}:
             raise Refusal("A photo is needed, unless only the motion is wanted.")
         return self

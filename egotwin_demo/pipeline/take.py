@@ -3,6 +3,7 @@
 import json
 import shutil
 import uuid
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,22 @@ from egotwin_demo.formats.motion_npz import read_motion_npz
 FORMAT_VERSION = 1
 RECORD, MOTION = "take.json", "motion.npz"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
+POSE, VIDEO = "source/pose.npz", "source/video.mp4"
+_FILES = (
+    RECORD,
+    MOTION,
+    "motion.bvh",
+    "motion.glb",
+    "motion_smplx.npz",
+    "transforms.json",
+    "ego.mp4",
+    "body.mp4",
+    "side_by_side.mp4",
+    PHOTO,
+    SCENE,
+    POSE,
+    VIDEO,
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +66,15 @@ class Take:
     @property
     def files(self) -> list[Path]:
         return sorted(path for path in self.folder.iterdir() if path.is_file())
+
+    def write_zip(self, path: Path) -> None:
+        """Only what EgoTwin wrote, not what else may have been put in the folder since."""
+        with zipfile.ZipFile(
+            path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as whole:
+            for name in (prefix + name for prefix in ("", EARLIER + "/") for name in _FILES):
+                if (self.folder / name).is_file():
+                    whole.write(self.folder / name, name)
 
 
 @contextmanager

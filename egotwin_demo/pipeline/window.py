@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.features import FEATURE_COUNT, PARTS, start_frame
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.model.config import Scales
@@ -39,13 +40,25 @@ class Window:
         return Conditions(self.models.text_encoder([text]), self.known(None), scales, first_latents)
 
     def known(self, head_path: Float[Array, "poses 3"] | None) -> Float[Tensor, "1 tokens known"]:
+        """The carried poses, and where on the ground the head goes."""
+        if head_path is None:
+            return self._known(np.eye(4)[None], [])
+        return self._known(
+            rot.rigid(np.tile(np.eye(3), (len(head_path), 1, 1)), head_path), [Known.GROUND_PATH]
+        )
+
+    def known_heads(self, Ts_world_head: Float[Array, "poses 4 4"]) -> Float[Tensor, "1 tokens known"]:
+        return self._known(Ts_world_head, [Known.GROUND_PATH, Known.HEAD_HEIGHT, Known.HEAD_ROTATION])
+
+    def _known(
+        self, Ts_world_head: Float[Array, "#poses 4 4"], columns: list[Known]
+    ) -> Float[Tensor, "1 tokens known"]:
         features = np.zeros((WINDOW_POSES, FEATURE_COUNT), np.float32)
         mask = np.zeros((WINDOW_POSES, len(Known)), bool)
-        if head_path is not None:
-            T_world_start = start_frame(self.carried)
-            from_start = (head_path - T_world_start[:3, 3]) @ T_world_start[:3, :3]
-            features[: self.poses, PARTS["head_position"]] = from_start
-            mask[: self.poses, Known.GROUND_PATH] = True
+        Ts_start_head = np.linalg.inv(start_frame(self.carried)) @ Ts_world_head
+        features[: self.poses, PARTS["head_position"]] = Ts_start_head[:, :3, 3]
+        features[: self.poses, PARTS["head_rotation"]] = rot.to_6d(Ts_start_head[:, :3, :3])
+        mask[: self.poses, columns] = True
         features[: len(self.carried)] = self._features
         mask[: len(self.carried)] = mask[: self.poses, Known.ACTING] = True
         return known_tokens(self.models.motion_vae, self._batched(features), self._batched(mask))

@@ -13,6 +13,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.mesh import OUTFIT, body_mesh
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.render.gl import context, on_gl_thread
 from egotwin_demo.scene.camera import Lens
 
@@ -23,12 +24,16 @@ _FRAMES_PER_JOB = 8  # other requests get the GL thread between jobs
 
 
 def render_body_view(
-    motion: Motion, Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens, size: int
+    motion: Motion,
+    Ts_world_camera: Float[Array, "frames 4 4"],
+    lens: Lens,
+    size: int,
+    smplx: SmplxModel | None = None,
 ) -> Iterator[UInt8[Array, "size size 3"]]:
     Ts_world_observer = _observer_path(motion)
     for first in range(0, len(motion), _FRAMES_PER_JOB):
         part = slice(first, first + _FRAMES_PER_JOB)
-        yield from _render(motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size)
+        yield from _render(motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size, smplx)
 
 
 def _observer_path(motion: Motion) -> Float[Array, "frames 4 4"]:
@@ -56,6 +61,7 @@ def _render(
     Ts_world_observer: Float[Array, "frames 4 4"],
     lens: Lens,
     size: int,
+    smplx: SmplxModel | None = None,
 ) -> list[UInt8[Array, "size size 3"]]:
     renderer = _renderer(size)
     import pyrender
@@ -65,7 +71,7 @@ def _render(
         primitive = pyrender.Primitive(vertices, color_0=colours, indices=faces, material=material)
         return pyrender.Mesh([primitive])
 
-    mesh, frustum = body_mesh(), _frustum(lens)
+    mesh, frustum = smplx or body_mesh(), _frustum(lens)
     scene = pyrender.Scene(bg_color=(*_BACKGROUND, 1.0))
     observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40))
     orange = np.tile([0.95, 0.45, 0.1], (len(frustum.vertices), 1))

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from egotwin_demo.model.blocks import Tokens
 from egotwin_demo.model.config import Scales
-from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
+from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy, first_frame_only
+from egotwin_demo.sampling.schedule import CLEAN
 
 
 def _stacked(*inputs: Noisy) -> Noisy:
@@ -24,7 +25,7 @@ def _combined(plain: Tensor, worded: Tensor, informed: Tensor, w_text: float, w_
 def guided_v(
     dit: Dit, text: Tokens, motion: Noisy, motion_noise: Tensor, video: Noisy | None, scales: Scales
 ) -> tuple[Tensor, Tensor | None]:
-    """Guided v for the motion, and for the video if there is one."""
+    """Guided v for the motion, and for the video if there is one to denoise."""
     no_text = torch.zeros_like(text)
     if video is not None and dit.config.shared_timestep:
         # Such a model never saw one modality noisier than the other, so only the text can guide it.
@@ -34,8 +35,13 @@ def guided_v(
     if video is None:
         return torch.lerp(plain, worded, scales.text), None
 
-    unknown_motion = Noisy(motion_noise, torch.full_like(motion.t, PURE_NOISE), motion.condition)
     undrafted = video._replace(condition=first_frame_only(video.condition))
+    if int(video.t[0]) == CLEAN:
+        given = undrafted if int(motion.t[0]) > NOISIEST_DRAFTED else video
+        informed = dit(text, given, motion, motion_alone=True)[1]
+        return _combined(plain, worded, informed, scales.text, scales.video), None
+
+    unknown_motion = Noisy(motion_noise, torch.full_like(motion.t, PURE_NOISE), motion.condition)
     v_video, v_motion = dit(
         torch.cat([no_text, text, text]),
         _stacked(undrafted, undrafted, video),

@@ -24,9 +24,22 @@ def lockstep(steps: int) -> list[Clocks]:
     return _line(Clocks(PURE_NOISE, PURE_NOISE), Clocks(CLEAN, CLEAN), steps)
 
 
+def _video_steps(steps: int) -> int:
+    """With a draft to follow, the video needs few."""
+    return max(steps // 6, 2)
+
+
+def motion_given(steps: int) -> list[Clocks]:
+    return _line(Clocks(CLEAN, PURE_NOISE), Clocks(CLEAN, CLEAN), _video_steps(steps))
+
+
+def video_given(steps: int) -> list[Clocks]:
+    return _line(Clocks(PURE_NOISE, CLEAN), Clocks(CLEAN, CLEAN), steps)
+
+
 def motion_leads(steps: int) -> tuple[list[Clocks], list[Clocks]]:
     """Motion alone until its path is settled enough for one draft; then both, to the end."""
-    together = max(steps // 6, 2)
+    together = _video_steps(steps)
     handover = Clocks(_HANDOVER, PURE_NOISE)
     return (
         _line(Clocks(PURE_NOISE, PURE_NOISE), handover, steps - together),

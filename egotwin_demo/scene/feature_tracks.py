@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens
 
 _SHIFTS = [
@@ -16,6 +17,7 @@ _SHIFTS = [
 ]
 _ROUGH_SIDE = 120
 _FEWEST_FOR_A_WARP = 7
+_LEAST_CORRELATION = 0.6
 _LONGEST_LIFE = 24
 Grey = UInt8[Array, "height width"]
 Pixels = Float[Array, "features 2"]
@@ -66,7 +68,7 @@ def _rough_warp(before: Grey, after: Grey) -> Float[Array, "3 3"]:
         if kept.sum() > best[0]:
             warp, inliers = cv2.findHomography(start[kept], end[kept], cv2.RANSAC, 2.5)
             if warp is not None and inliers.sum() > best[0] and 0.3 < np.linalg.det(warp) < 3:
-                best = int(inliers.sum()), warp
+                best = int(inliers.sum()), warp.astype(float)
         if best[0] > 0.4 * len(start):
             break
     return np.diag([1, 1, shrink]) @ best[1] @ np.diag([1, 1, 1 / shrink])
@@ -78,7 +80,16 @@ def followed(before: Grey, after: Grey, start: Pixels) -> tuple[Pixels, Bool[Arr
         return start, np.zeros(0, bool)
     warp = _rough_warp(before, after)
     warped = cv2.warpPerspective(before, warp, before.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return _flowed(warped, after, cv2.perspectiveTransform(start[None], warp)[0], np.zeros(2), 2)
+    start = cv2.perspectiveTransform(start[None], warp)[0]
+    end, kept = _flowed(warped, after, start, np.zeros(2), 2)
+    # Flow settles somewhere even in noise, or on both sides of a cut.
+    return end, kept & ((_patches(warped, start) * _patches(after, end)).sum(1) > _LEAST_CORRELATION)
+
+
+def _patches(grey: Grey, centres: Pixels) -> Float[Array, "features 121"]:
+    around = (centres[:, None] + np.mgrid[-5:6, -5:6].reshape(2, -1).T).astype(np.float32)
+    values = cv2.remap(grey, around, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE).astype(float)
+    return rot.unit(values - values.mean(1, keepdims=True))
 
 
 def rays_through(pixels: Pixels, grey: Grey, lens: Lens) -> Float[Array, "features 3"]:

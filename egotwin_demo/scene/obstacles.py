@@ -37,6 +37,10 @@ class Obstacles:
     def is_clear(self, points: Float[Array, "*batch 3"], share: float = 1.0) -> Array:
         return (self._distances(points) >= share * self.radii).all(-1)
 
+    def meets_walls(self, path: Float[Array, "poses 3"]) -> bool:
+        """Whether a head on this path comes close to something tall that the photo saw."""
+        return bool((self._distances(path)[:, 1] < 0.8 * self.radii[1]).any())
+
     def _room_to_spare(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch"]:
         """Metres; negative where the head is too close to something, or too far from the start.
 

@@ -43,6 +43,11 @@ class Room:
         inside = points @ self.R_world_room
         return np.minimum(inside - self.low, self.high - inside)[..., ::2].min(-1)
 
+    def grown_around(self, points: Float[Array, "points 3"]) -> "Room":
+        inside, margin_m = points @ self.R_world_room, np.array([0.9, 0.3, 0.9])
+        low = np.vstack([self.low, inside - margin_m]).min(0) * [1, 0, 1]
+        return Room(self.yaw, low, np.vstack([self.high, inside + margin_m]).max(0))
+
     def hit(self, origin: Float[Array, "3"], rays: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3"]:
         """Where rays from a point inside meet the box."""
         start, towards = origin @ self.R_world_room, rays @ self.R_world_room

@@ -1,7 +1,8 @@
 """A place built from one photo: the surfaces that it saw, inside a shell for all that it did not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
@@ -19,6 +20,8 @@ class Scene:
     surface: Surface
     room: Room
     shell: Shell
+    stretch: float = 1.0
+    around: Float[Array, "points 3"] = field(default_factory=lambda: np.zeros((0, 3)))
 
 
 def build_scene(
@@ -26,9 +29,15 @@ def build_scene(
     geometry: Geometry,
     T_world_photo: Float[Array, "4 4"],
     wall_texels: int = 384,
+    stretch: float = 1.0,
+    around: Float[Array, "points 3"] | None = None,
 ) -> Scene:
-    """The camera's height in `T_world_photo` sets the scale."""
+    """The camera's height in `T_world_photo` sets the scale.
+
+    For a path that is given, `stretch` pushes back what the photo saw, and the walls stand `around` it.
+    """
     surface = metric_surface(geometry, T_world_photo)
+    surface = surface.pushed_back(stretch) if stretch > 1 else surface
     along_wall = geometry.along_wall_in_camera
     along_wall = None if along_wall is None else T_world_photo[:3, :3] @ along_wall
     room = fit_room(surface, along_wall)
@@ -38,4 +47,6 @@ def build_scene(
         surface = surface.pushed_back(room_to_grow)
         room = fit_room(surface, along_wall)
     surface = snapped_to_walls(surface, room)
-    return Scene(photo, surface, room, build_shell(photo, surface, room, wall_texels))
+    around = np.zeros((0, 3)) if around is None else around
+    room = room.grown_around(around)
+    return Scene(photo, surface, room, build_shell(photo, surface, room, wall_texels), stretch, around)

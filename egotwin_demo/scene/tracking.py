@@ -14,15 +14,15 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.errors import Refusal
 from egotwin_demo.scene.camera import Lens, facing_forward
+from egotwin_demo.scene.drift import Hint, without_drift
 from egotwin_demo.scene.feature_tracks import follow_features
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.odometry import Odometry
-from egotwin_demo.scene.drift import Hint, without_drift
 from egotwin_demo.scene.surface import metric_surface
 
 Frame = UInt8[Array, "height width 3"]
 _FRAMES_BETWEEN_HINTS = 32
-_FEWEST_HINTS = 4
+_FEWEST_HINTS = 6
 _LONGEST_GAP_FRAMES = 20
 _LONGEST_REPEAT = 4
 _STANDING_SPAN_FRAMES = 12 * MOTION_FPS
@@ -55,7 +55,7 @@ def track_camera(
     estimate_geometry: Callable[[Frame, float | None], Geometry],
     progress: Callable[[float], None],
 ) -> TrackedCamera:
-    """`frames` gives `count` frames at `MOTION_FPS`. Depth and gravity in a few of them fix scale and tilt."""
+    """`frames` gives `count` frames at `MOTION_FPS`. Depth and gravity in a few fix scale and tilt."""
     picked = np.linspace(0, count - 1, max(count // _FRAMES_BETWEEN_HINTS, _FEWEST_HINTS)).round().astype(int)
     stills = [frame for index, frame in enumerate(frames()) if index in picked]
     geometries = []
@@ -107,7 +107,7 @@ def _refuse_if_lost(shown_at: Array, lost: Array) -> None:
         shown_at[longest.stop] - shown_at[longest.start] > _LONGEST_GAP_FRAMES or lost.mean() > 0.25
     ):
         raise Refusal(
-            f"The camera could not be tracked from {shown_at[longest.start] / MOTION_FPS:.1f} s on: the video "
+            f"The camera could not be tracked at {shown_at[longest.start] / MOTION_FPS:.1f} s: the video "
             "is too dark, blank, blurred or jumpy there."
         )
 

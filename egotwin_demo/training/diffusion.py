@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
-from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only, video_condition
+from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy, first_frame_only, video_condition
 from egotwin_demo.model.known import known_tokens
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
 from egotwin_demo.model.video_vae import VideoLatents
@@ -112,8 +112,7 @@ def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, batch: int) -> Losse
 
     clean, draft = clips.video[picked].float(), clips.draft[picked].float()
     latents, v_video = add_noise(clean, torch.randn_like(clean), t_video)
-    # A draft comes from a motion, so there is none while the motion is mostly noise.
-    blank = ((t_motion > 750) | _chance(0.05, rows)).view(-1, 1, 1, 1, 1)
+    blank = ((t_motion > NOISIEST_DRAFTED) | _chance(0.05, rows)).view(-1, 1, 1, 1, 1)
     draft = video_condition(dit.config, torch.where(blank, first_frame_only(draft), draft))
     video, moving = dit(_text(data, rows), Noisy(latents, t_video, draft), motion)
     return {

@@ -50,7 +50,7 @@ def serve(host: str, port: int) -> None:
             enable_monitoring=False,
             run_history=False,
             footer_links=[],
-            max_file_size="200mb",
+            max_file_size="1gb",
             allowed_paths=[str(ASSETS / "examples")],
             theme=theme,
             css=_CSS,

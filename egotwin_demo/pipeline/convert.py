@@ -1,0 +1,96 @@
+"""`egotwin convert`: any motion file that we read to any that we write, with no model loaded."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from egotwin_demo.body.retarget import resampled
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.bvh import write_bvh
+from egotwin_demo.formats.ffmpeg import write_gif
+from egotwin_demo.formats.motion_file import Recording, read_motion
+from egotwin_demo.formats.motion_npz import write_motion_npz
+from egotwin_demo.formats.smpl_npz import write_smplx_npz
+from egotwin_demo.formats.smplx_model import read_smplx_model
+from egotwin_demo.options import Options, UserPath
+from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, Animation, FileFps, SmplxFile
+from egotwin_demo.pipeline.take import Take
+from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
+
+_KINDS = ("smplx.npz", ".npz", ".bvh", ".glb", ".gif", ".mp4", ".zip")
+_PREVIEW_FPS = 20  # a GIF counts in hundredths of a second
+
+
+class Conversion(Options):
+    source: Annotated[UserPath, Field(description="a .bvh, .glb, .npz or .npy file, or a take's folder")]
+    target: Annotated[UserPath, Field(description="a new .bvh, .glb, .npz, *smplx.npz, .gif, .mp4 or .zip")]
+    fps: Annotated[float | None, Field(description="the target's rate; else the source's", ge=1, le=240)] = (
+        None
+    )
+    animation: Animation = None
+    file_fps: FileFps = None
+    smplx: SmplxFile = None
+
+
+def convert(conversion: Conversion) -> list[str]:
+    """Returns what the user should know about how the source was read. Nothing is overwritten."""
+    target = conversion.target
+    kind = next((kind for kind in _KINDS if target.name.lower().endswith(kind)), None)
+    if kind is None:
+        raise Refusal(f"{target.name} must end in one of {', '.join(_KINDS)}.")
+    try:
+        if target.exists() or target.is_symlink():
+            raise Refusal(f"{target} already exists; choose a new name.")
+        home = next(folder for folder in target.absolute().parents if folder.exists())
+        with tempfile.TemporaryDirectory(prefix=".egotwin-", dir=home) as staging:
+            notes = _write(conversion, kind, Path(staging, "new" + kind))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            Path(staging, "new" + kind).rename(target)
+    except OSError as error:
+        raise Refusal(f"{target} could not be written: {error.strerror or error}.") from error
+    return notes
+
+
+def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
+    source = conversion.source
+    if kind == ".zip":
+        Take.open(source).write_zip(path)
+        return []
+    # A take's own files have its camera and its view in them.
+    own = source / {".glb": "motion.glb"}.get(kind, "side_by_side.mp4")
+    if kind in (".glb", ".gif", ".mp4") and own.is_file() and not (conversion.fps or conversion.smplx):
+        (write_gif if kind == ".gif" else shutil.copyfile)(own, path)
+        return []
+
+    recording = read_motion(source, conversion.animation, conversion.file_fps)
+    fps = conversion.fps or (_PREVIEW_FPS if kind in (".gif", ".mp4") else recording.fps)
+    recording = Recording(resampled(recording.motion, recording.fps, fps), fps, recording.notes)
+    if kind == ".glb":
+        from egotwin_demo.formats.glb import write_glb  # pygltflib is slow to import
+
+        write_glb(recording.motion, LEVEL_MOUNT, USUAL_LENS, path, fps)
+    elif kind in (".gif", ".mp4"):
+        _film(recording, conversion.smplx, path.with_suffix(".mp4"))
+        if kind == ".gif":
+            write_gif(path.with_suffix(".mp4"), path)
+    else:
+        {"smplx.npz": write_smplx_npz, ".npz": write_motion_npz, ".bvh": write_bvh}[kind](
+            recording.motion, path, fps
+        )
+    return recording.notes
+
+
+def _film(recording: Recording, smplx: Path | None, path: Path) -> None:
+    from egotwin_demo.formats.mp4 import mp4_writer
+    from egotwin_demo.render.body_view import render_body_view
+
+    motion, size = recording.motion, 480
+    if len(motion) > MAX_GIVEN_SECONDS * recording.fps + 1:
+        raise Refusal(f"The motion is longer than the {MAX_GIVEN_SECONDS} s that a picture of it may last.")
+    body = None if smplx is None else read_smplx_model(smplx)
+    with mp4_writer(path, size, size, recording.fps) as write:
+        for frame in render_body_view(motion, motion.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, size, body):
+            write(frame)

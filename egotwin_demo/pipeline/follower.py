@@ -1,0 +1,81 @@
+"""Samples the body under a head whose path is known, from its video and the words."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.contacts import detect_contacts, plant_feet
+from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
+from egotwin_demo.body.seams import eased_from
+from egotwin_demo.body.skeleton import HEAD, NECK
+from egotwin_demo.formats.footage import Footage
+from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
+from egotwin_demo.model.device import fast_precision
+from egotwin_demo.model.dit import video_condition
+from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.script import Part, read_script
+from egotwin_demo.pipeline.timeline import Beat, plan_beats
+from egotwin_demo.pipeline.window import Window
+from egotwin_demo.sampling.paths import video_given
+from egotwin_demo.sampling.sampler import Sample, denoise_along
+
+
+def _under(heads: Float[Array, "poses 4 4"], motion: Motion) -> Motion:
+    """The head turns exactly as tracked. Its place is matched loosely, so the stride keeps its sway."""
+    world = motion.Rs_world_joint.copy()
+    world[:, NECK] = rot.slerp(world[:, NECK], heads[:, :3, :3] @ world[:, HEAD].mT @ world[:, NECK], 0.4)
+    world[:, HEAD] = heads[:, :3, :3]
+    motion = Motion.from_world(motion.pelvis, world)
+    misses = (heads[:, :3, 3] - motion.positions[:, HEAD]) * [1, 0, 1]
+    return motion.shifted(ndimage.gaussian_filter1d(misses, 3, axis=0, mode="nearest"))
+
+
+class Follower:
+    def __init__(
+        self, models: Models, request: Request, seed: int, start: Motion, heads: Float[Array, "poses 4 4"]
+    ) -> None:
+        self.models, self.request, self.heads = models, request, heads
+        self.generator = torch.Generator().manual_seed(seed)
+        self.motion, self.contacts = _under(heads[:1], start), detect_contacts(start)
+
+    @torch.no_grad()
+    def follow(self, footage: Footage, progress: Callable[[float], None]) -> Motion:
+        poses, script = len(self.heads), read_script(self.request.prompt, self.models)
+        # The video says when things end, so no part of the action gives way to standing still.
+        beats = plan_beats(script._replace(parts=[Part(part.text, None) for part in script.parts]), poses, 1)
+        frames = np.array(
+            list(islice(footage.squares(self.models.config.dit.video_pixels, POSES_PER_FRAME), poses))
+        )
+        for index, beat in enumerate(beats):
+            self._add(beat, frames, partial(progress, index / len(beats)))
+        return plant_feet(_under(self.heads, self.motion[:poses]), self.contacts[:poses])
+
+    def _add(self, beat: Beat, frames: Array, on_step: Callable[[], None]) -> None:
+        models, carried = self.models, self.motion[-CARRIED_POSES:]
+        first = len(self.motion) - len(carried)
+        heads = self.heads[np.minimum(first + np.arange(WINDOW_POSES), len(self.heads) - 1)][: beat.poses]
+        seen = frames[np.minimum(first // POSES_PER_FRAME + np.arange(WINDOW_FRAMES), len(frames) - 1)]
+        opaque = np.pad(seen, ((0, 0),) * 3 + ((0, 1),), constant_values=255)
+        with fast_precision(models.device):
+            encoded = models.video_vae.encode_draft(torch.from_numpy(opaque)[None].to(models.device))
+
+        window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
+        given = window.conditions(beat.text, self.request.scales(models.config.scales))
+        given = replace(
+            given, known=window.known_heads(heads), draft=video_condition(models.config.dit, encoded)
+        )
+        noise = replace(Sample.noise(models.config.dit, self.generator, models.device), video=encoded[:, :-1])
+        motion, contacts = window.decoded(
+            denoise_along(models.dit, noise, given, video_given(self.request.steps), on_step)
+        )
+        self.motion = self.motion.followed_by(eased_from(carried, _under(heads, motion[: beat.poses]))[1:])
+        self.contacts = np.concatenate([self.contacts, contacts[len(carried) : beat.poses]])

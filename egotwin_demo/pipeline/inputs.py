@@ -1,0 +1,67 @@
+"""The files that a request names, read and checked before any model loads."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from egotwin_demo.body.features import start_frame
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.retarget import resampled
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.motion_file import Recording, read_motion
+from egotwin_demo.formats.photo import Photo, read_photo
+from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
+from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, POSES, Request
+from egotwin_demo.pipeline.take import Take
+
+
+@dataclass(frozen=True)
+class Inputs:
+    start: Motion
+    photo: Photo | None
+    earlier: Take | None
+    motion: Motion | None
+    smplx: SmplxModel | None
+    notes: list[str] = field(default_factory=list)
+
+
+def pose_in(recording: Recording, frame: int) -> Motion:
+    """With its head over the origin and facing +Z, as the presets are."""
+    count = len(recording.motion)
+    if not -count <= frame < count:
+        raise Refusal(f"The pose file has frames 0 to {count - 1}, so there is no frame {frame}.")
+    pose = recording.motion[frame % count :][:1]
+    return pose.transformed(np.linalg.inv(start_frame(pose)))
+
+
+def _cut(recording: Recording, request: Request) -> Motion:
+    motion = resampled(recording.motion, recording.fps, MOTION_FPS)
+    motion = motion if request.seconds is None else motion[: request.poses]
+    if len(motion) < 3:
+        raise Refusal("The motion is too short to film; to start from one pose, give the file as the pose.")
+    if len(motion) > MAX_GIVEN_SECONDS * MOTION_FPS + 1:
+        raise Refusal(
+            f"The motion is longer than the limit of {MAX_GIVEN_SECONDS} s; cut it, or set seconds."
+        )
+    return motion
+
+
+def read_inputs(request: Request) -> Inputs:
+    file = request.motion or (None if request.pose in POSES else Path(request.pose))
+    recording = None if file is None else read_motion(file, request.animation, request.file_fps)
+    motion = _cut(recording, request) if recording and request.motion else None
+    start = (
+        preset_pose(request.pose)
+        if recording is None
+        else pose_in(recording, 0 if motion else request.pose_frame)
+    )
+    return Inputs(
+        start,
+        None if request.image is None else read_photo(request.image),
+        None if request.continue_from is None else Take.open(request.continue_from),
+        motion,
+        None if request.smplx is None else read_smplx_model(request.smplx),
+        recording.notes if recording else [],
+    )

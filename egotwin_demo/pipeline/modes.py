@@ -1,0 +1,135 @@
+"""The three ways to make a take, each of which fills its folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from egotwin_demo.body.features import start_frame
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.skeleton import EYES_IN_HEAD
+from egotwin_demo.formats.footage import import_footage
+from egotwin_demo.formats.motion_npz import write_motion_npz
+from egotwin_demo.model.config import POSES_PER_FRAME
+from egotwin_demo.pipeline.exports import write_motion_files
+from egotwin_demo.pipeline.filming import FRAME_PIXELS, Shots, film, scene_shots
+from egotwin_demo.pipeline.follower import Follower
+from egotwin_demo.pipeline.inputs import Inputs
+from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.opening import Opening, end_of, keep_end_of, write_sources
+from egotwin_demo.pipeline.painting import paint_along
+from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.request import POSES, Request
+from egotwin_demo.pipeline.setting import Setting, build_setting, setting_around, starts_level
+from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, POSE, VIDEO
+from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.tracking import track_camera
+
+
+@dataclass
+class Making:
+    """`sources` gets the options that name the take's own copies of the inputs."""
+
+    request: Request
+    inputs: Inputs
+    models: Models
+    seed: int
+    folder: Path
+    progress: Callable[[float, str], None]
+    notes: set[str] = field(default_factory=set)
+    sources: dict[str, object] = field(default_factory=dict)
+
+    def make(self) -> None:
+        if self.request.pose not in POSES:
+            (self.folder / POSE).parent.mkdir()
+            write_motion_npz(self.inputs.start, self.folder / POSE)
+            self.sources |= {"pose": POSE, "pose_frame": 0}
+        {"t2vm": self._from_text, "tm2v": self._from_motion, "tv2m": self._from_video}[self.request.mode]()
+
+    def _stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
+        self.progress(start, name)
+        return lambda share: self.progress(start + (end - start) * share, name)
+
+    def _geometry(self) -> Geometry:
+        assert self.inputs.photo is not None
+        estimate_geometry, photo = self.models.estimate_geometry, self.inputs.photo
+        self.progress(0.03, "Reading the room")
+        self.sources["image"] = PHOTO
+        if not starts_level(self.inputs.start):
+            self.notes.add(
+                "The head starts far from level, so the video opens on what it sees, not on the photo."
+            )
+        return estimate_geometry(photo.pixels, self.request.fov or photo.fov_degrees)
+
+    def _from_text(self) -> None:
+        inputs, opening = self.inputs, Opening(self.inputs.start)
+        if inputs.earlier is not None:
+            opening = end_of(inputs.earlier)
+            keep_end_of(inputs.earlier, opening, self.folder)
+            self.sources["continue_from"] = EARLIER
+        if inputs.photo is not None:
+            opening = Opening(inputs.start, build_setting(inputs.photo, self._geometry(), inputs.start))
+        performer = Performer(
+            self.models, self.request, self.seed, opening, self._stage("Performing", 0.15, 0.65)
+        )
+        motion = performer.perform()
+        self.notes |= performer.notes
+        if opening.setting is not None:
+            return self._finish_in(opening.setting, opening.paint, motion)
+        write_motion_files(motion, LEVEL_MOUNT, USUAL_LENS, self.folder)
+        if not self.request.motion_only:
+            self.notes.add("The earlier take has no photo, so only the motion was made.")
+
+    def _from_motion(self) -> None:
+        assert self.inputs.photo is not None and self.inputs.motion is not None
+        T_world_stage = start_frame(self.inputs.motion)
+        motion = self.inputs.motion.transformed(np.linalg.inv(T_world_stage))
+        setting = replace(
+            setting_around(self.inputs.photo, self._geometry(), motion), T_world_stage=T_world_stage
+        )
+        if setting.scene.stretch > 1:
+            self.notes.add(
+                f"The room was made {setting.scene.stretch:.1f} times as deep, so that the motion fits in it."
+            )
+        paint = paint_along(
+            self.models, self.request, self.seed, setting, motion, self._stage("Painting", 0.15, 0.55)
+        )
+        self.sources["motion"] = MOTION
+        self._finish_in(setting, paint, motion)
+
+    def _finish_in(self, setting: Setting, paint: Paint, motion: Motion) -> None:
+        lens = setting.geometry.lens.central_square
+        write_motion_files(
+            motion.transformed(setting.T_world_stage), setting.T_head_camera, lens, self.folder
+        )
+        write_sources(setting, paint, self.folder)
+        self._film(scene_shots(setting, paint, motion))
+
+    def _from_video(self) -> None:
+        assert self.request.video is not None
+        request, start = self.request, self.inputs.start
+        tracking = self._stage("Tracking the camera", 0.03, 0.5)
+        footage = import_footage(self.request.video, self.folder / VIDEO, request.seconds)
+        self.sources["video"] = VIDEO
+        count = (round(footage.seconds * MOTION_FPS) - 1) // POSES_PER_FRAME * POSES_PER_FRAME + 1
+        eye_height_m = float(start.Ts_world_head[0, 1] @ np.append(EYES_IN_HEAD, 1))
+        tracked = track_camera(
+            footage.frames, count, request.fov, eye_height_m, self.models.estimate_geometry, tracking
+        )
+        heads = tracked.Ts_world_camera @ np.linalg.inv(LEVEL_MOUNT)
+        motion = Follower(self.models, request, self.seed, start, heads).follow(
+            footage, self._stage("Performing", 0.5, 0.65)
+        )
+        lens = tracked.lens.central_square
+        write_motion_files(motion, LEVEL_MOUNT, lens, self.folder)
+        cameras = tracked.Ts_world_camera[::POSES_PER_FRAME]
+        self._film(
+            Shots(footage.squares(FRAME_PIXELS, POSES_PER_FRAME), motion[::POSES_PER_FRAME], cameras, lens)
+        )
+
+    def _film(self, shots: Shots) -> None:
+        if not self.request.motion_only:
+            film(shots, self.inputs.smplx, self.folder, self._stage("Filming", 0.65, 1))
