@@ -63,7 +63,7 @@ def main(folder: str, out: str, fov: str | None = None) -> None:
     steps = np.diff((contacts[:, ::2] | contacts[:, 1::2]).astype(int), axis=0).clip(0).sum()
     walked = np.linalg.norm(np.diff(motion.pelvis[::8, ::2], axis=0), axis=1).sum()
     notes = [
-        f"Lens {lens.fov_degrees:.1f}° across the square; {steps} steps in {walked:.1f} m; made in {seconds:.0f} s."
+        f"Square lens {lens.fov_degrees:.1f}°; {steps} steps in {walked:.1f} m; made in {seconds:.0f} s."
     ]
     print(Table("Head path", notes, rows))
     stretches = [motion[first : first + 81] for first in range(0, len(motion) - 80, 80)]

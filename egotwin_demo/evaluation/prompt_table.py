@@ -15,6 +15,7 @@ from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.report import Figure, Table, mean_of
+from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.training.motion_data.captions import known_actions, tidy
 from egotwin_demo.training.motion_data.cmu import load_clips
 
@@ -75,11 +76,11 @@ def percent(passed: list[bool]) -> Figure | None:
 
 
 def _real_passes(mocap: Path) -> Iterator[bool]:
-    """Whether any five seconds of a described clip pass its rule: a check on the rules."""
+    """Whether any stretch of up to five seconds of a described clip pass its rule: a check on the rules."""
     for clip in load_clips(mocap):
         for action, pattern in _CAPTURED.items():
             if re.fullmatch(pattern, tidy(clip.description)):
-                ends = range(len(clip.motion), min(WINDOW_POSES, len(clip.motion)) - 1, -MOTION_FPS)
+                ends = range(len(clip.motion), min(2 * MOTION_FPS, len(clip.motion)) - 1, -MOTION_FPS)
                 yield any(does(action, clip.motion[max(end - WINDOW_POSES, 0) : end]) for end in ends)
 
 
@@ -97,6 +98,7 @@ def prompt_tables(candidates: Mapping[str, Candidate], split: str, mocap: Path, 
     )
     others = Table("Done as asked, in % of prompts in other languages", [])
     physics = Table("The takes of the English prompts on their feet", [])
+    unknown = Table("Flagged as far from all that the model knows, in %", [])
     if real:
         english.rows[f"{len(real)} captured clips, by their descriptions"] = {"All": percent(real)}
     for name, candidate in candidates.items():
@@ -121,4 +123,12 @@ def prompt_tables(candidates: Mapping[str, Candidate], split: str, mocap: Path, 
             language: percent([does(a.action, b.motion) for a, b in zip(own, own[3:] + own, strict=False)])
             for language, own in translated.items()
         }
-    return [english, others, physics]
+        flagged = {
+            kind: percent([bool(read_script(text, candidate.models).notes) for text in texts])
+            for kind, texts in (
+                ("Everyday prompts", [text for _, text in prompts]),
+                ("Impossible ones", PROMPTS["unknown"][split]),
+            )
+        }
+        unknown.rows[name] = flagged
+    return [english, others, physics, unknown]

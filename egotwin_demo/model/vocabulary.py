@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class Vocabulary:
     @classmethod
     def of(cls, actions: list[Action], encoder: TextEncoder) -> "Vocabulary":
         return cls(actions, _meanings(encoder, [phrase for action in actions for phrase in action.phrases]))
+
+    @cached_property
+    def verbs(self) -> set[str]:
+        return {phrase.split()[0].lower() for action in self.actions for phrase in action.phrases}
 
     def nearest(self, text: str, encoder: TextEncoder) -> list[tuple[float, Action]]:
         """Every action with the cosine of its closest phrase, the closest first."""

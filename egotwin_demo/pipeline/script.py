@@ -3,15 +3,22 @@
 import re
 from typing import NamedTuple
 
+from egotwin_demo.model.text_encoder import TextEncoder
+from egotwin_demo.model.vocabulary import Action, Vocabulary
 from egotwin_demo.pipeline.models import Models
 
-_STEPS = re.compile(
-    r"\b(?:and )?(?:then|after that|afterwards)\b|然后|接着|[;；。\n]|[.!?](?!\d)", re.IGNORECASE
-)
-# These separate actions only where both sides name one: not in "slowly, walk" or "left and right".
+_THEN = r"\b(?:and )?(?:then|after that|afterwards|followed by|luego|después|puis|dann|danach|затем|потом)\b"
+_STEPS = re.compile(_THEN + r"|然后|接着|それから|[;；。]|[.!?](?!\d)", re.IGNORECASE)
+# These separate actions only before a verb: not in "slowly, walk" or "look left and right".
 _MAYBE_STEPS = re.compile(r"(,(?!\d)|[，、]|\band\b)", re.IGNORECASE)
-KNOWN_COSINE = 0.6
-_OWN_ACTION_COSINE = 0.72
+_AT_ONCE = re.compile(r"same time|at once|simultaneously|without stopping|一边|同时", re.IGNORECASE)
+_LEAD_IN = re.compile(
+    r"^\W*((s?he|i|we|you|they|someone|(an?|the) (person|man|woman|character)|please|just|first|now|finally"
+    r"|let's|'m|am|is|want to|going to|\w+ly)\b\W*)*",
+    re.IGNORECASE,
+)
+_KNOWN_COSINE = 0.64
+_OWN_ACTION_COSINE = 0.75
 
 
 class Part(NamedTuple):
@@ -25,35 +32,49 @@ class Script(NamedTuple):
     notes: list[str]
 
 
-def _has_words(text: str) -> bool:
-    return any(map(str.isalpha, text))
+class _Reader(NamedTuple):
+    vocabulary: Vocabulary
+    encoder: TextEncoder
+
+    def nearest(self, text: str) -> list[tuple[float, Action]]:
+        """Who does it weighs heavily in a sentence's meaning, and the vocabulary names nobody."""
+        return self.vocabulary.nearest(_LEAD_IN.sub("", text) or text, self.encoder)
+
+    def names_an_action(self, clause: str) -> bool:
+        word = re.split(r"\W", _LEAD_IN.sub("", clause).lower())[0]
+        if word.isascii():
+            return bool({word, word.removesuffix("s"), word.removesuffix("es")} & self.vocabulary.verbs)
+        return self.nearest(clause)[0][0] > _OWN_ACTION_COSINE
+
+    def are_two_actions(self, first: str, joint: str, second: str) -> bool:
+        if not (self.names_an_action(first) and self.names_an_action(second)):
+            return False
+        one, other, whole = (self.nearest(text)[0] for text in (first, second, first + joint + second))
+        # Halves of one action, as in "bend down and pick it up", say less than they do together.
+        return whole[0] < min(one[0], other[0]) + 0.05 and (one[1] != other[1] or "," in joint)
+
+    def clauses(self, step: str) -> list[str]:
+        first, *rest = [step] if _AT_ONCE.search(step) else _MAYBE_STEPS.split(step)
+        clauses = [first]
+        for joint, clause in zip(rest[::2], rest[1::2], strict=True):
+            if self.are_two_actions(clauses[-1], joint, clause):
+                clauses.append(clause)
+            else:
+                clauses[-1] += joint + clause
+        return clauses
 
 
 def read_script(prompt: str, models: Models) -> Script:
-    steps = [step.strip(" ,，") for step in _STEPS.split(prompt) if _has_words(step)] or [prompt]
-    vocabulary, encoder = models.vocabulary, models.text_encoder
-    if vocabulary is None:
-        return Script(prompt, [Part(step, None) for step in steps], [])
-
-    def stands_alone(text: str) -> bool:
-        aside = re.fullmatch(r"\W*(\w+ly|left|right|down|up|forth|knees)\W*", text, re.IGNORECASE)
-        return not aside and _has_words(text) and vocabulary.nearest(text, encoder)[0][0] > _OWN_ACTION_COSINE
-
-    texts: list[str] = []
-    for step in steps:
-        first, *rest = _MAYBE_STEPS.split(step)
-        texts.append(first)
-        for joint, clause in zip(rest[::2], rest[1::2], strict=True):
-            if stands_alone(clause) and stands_alone(texts[-1]):
-                texts.append(clause)
-            else:
-                texts[-1] += joint + clause
-
+    steps = [step for step in _STEPS.split(prompt) if any(map(str.isalpha, step))] or [prompt]
+    if models.vocabulary is None:
+        return Script(prompt, [Part(step.strip(" ,，、"), None) for step in steps], [])
+    reader = _Reader(models.vocabulary, models.text_encoder)
+    texts = [clause.strip(" ,，、") for step in steps for clause in reader.clauses(step)]
     parts, notes = [], []
     for number, text in enumerate(texts, start=1):
-        nearest = vocabulary.nearest(text, encoder)
-        parts.append(Part(text.strip(" ,，"), nearest[0][1].afterwards))
-        if nearest[0][0] < KNOWN_COSINE:
+        nearest = reader.nearest(text)
+        parts.append(Part(text, nearest[0][1].afterwards))
+        if nearest[0][0] < _KNOWN_COSINE:
             which = "This action" if len(texts) == 1 else f"Part {number} of the action"
             offers = ", ".join(f'"{action.name}"' for _, action in nearest[:3])
             notes.append(

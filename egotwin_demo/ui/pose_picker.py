@@ -33,7 +33,7 @@ def pose_picker() -> dict[str, Any]:
     choice = gr.Radio([*POSES, FROM_FILE], value="stand", label="Start pose")
     with gr.Row(visible=False) as from_file:
         with gr.Column(min_width=160):
-            file = gr.File(label="Pose file: BVH, GLB, NPZ or NPY", height=130, elem_id="pose-file")
+            file = gr.File(label="BVH, GLB, NPZ, NPY", height=130, elem_id="pose-file")
             frame = gr.Slider(0, 1, 0, step=1, label="Frame")
         preview = gr.Image(
             label="The pose", interactive=False, height=230, min_width=160, buttons=[], elem_id="pose"

@@ -1,0 +1,67 @@
+"""What the text and video guidance scales do, on the tuning prompts. `benchmarks.painting` has the third.
+
+Run as `python -m benchmarks.scales [MODEL] [text|video]`.
+"""
+
+import sys
+
+import torch
+
+from egotwin_demo import Request
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.evaluation.actions import does
+from egotwin_demo.evaluation.performances import Candidate
+from egotwin_demo.evaluation.physics import physics_row
+from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts, percent
+from egotwin_demo.evaluation.report import Table
+from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.opening import Opening
+from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.setting import build_setting
+from egotwin_demo.resources import ASSETS
+
+COLUMNS = ("Foot slide in walks, cm/s", "Jerk, m/s³")
+
+
+def row(done: list[bool], motions: list) -> dict:
+    physics = physics_row(motions)
+    return {"Done as asked, %": percent(done)} | {column: physics[column] for column in COLUMNS}
+
+
+def text_scales(model: str) -> Table:
+    prompts = [(action, prompt) for action, own in PROMPTS["tuning"].items() for prompt in own]
+    table = Table(f"Text scale, on {len(prompts)} prompts", [])
+    for scale in (0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6):
+        made = attempts(Candidate(load_models(model), text_scale=scale), prompts)
+        table.rows[str(scale)] = row([a.done for a in made], [a.motion for a in made])
+    return table
+
+
+def video_scales(model: str) -> Table:
+    models, photo, start = (
+        load_models(model),
+        read_photo(ASSETS / "examples/street.jpg"),
+        preset_pose("stand"),
+    )
+    setting = build_setting(photo, models.estimate_geometry(photo.pixels, None), start)
+    prompts = [(action, own[0]) for action, own in PROMPTS["tuning"].items() if action != "stand up"][::2]
+    table = Table(f"Video scale, on {len(prompts)} prompts in a street", [])
+    for scale in (0, 1, 4):
+        requests = [Request(prompt=prompt, image="-", out="-", video_scale=scale) for _, prompt in prompts]
+        motions = [
+            Performer(models, r, seed, Opening(start, setting)).perform() for seed, r in enumerate(requests)
+        ]
+        table.rows[str(scale)] = row(
+            [does(a, m) for (a, _), m in zip(prompts, motions, strict=True)], motions
+        )
+    return table
+
+
+if __name__ == "__main__":
+    with torch.no_grad():
+        for part in sys.argv[2:] or ("text", "video"):
+            print(
+                {"text": text_scales, "video": video_scales}[part]((sys.argv[1:] or ["compact"])[0]),
+                flush=True,
+            )
