@@ -12,6 +12,8 @@ from urllib.parse import urlparse
 
 import pytest
 from conftest import ROOM_PHOTO
+from gradio_client import Client
+from gradio_client.exceptions import AppError
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
@@ -97,6 +99,14 @@ def test_bad_input_gets_a_sentence_and_the_inputs_stay(page, tmp_path):
     page.get_by_role("button", name="Generate").click()
     page.get_by_text("notes.jpg could not be read as a photo").first.wait_for()
     expect(page.get_by_label("Action")).to_have_value("walk")
+
+
+def test_the_api_reads_no_pose_file_that_was_not_uploaded(address, take):
+    client, path = Client(address, verbose=False), take.folder / "motion.bvh"
+    parameters = client.view_api(return_format="dict")["named_endpoints"]["/generate"]["parameters"]
+    values = [str(path) if p["label"] == "Start pose" else p["parameter_default"] for p in parameters]
+    with pytest.raises(AppError, match="Choose a start pose"):
+        client.predict(*values, api_name="/generate")
 
 
 def upload_file(page, control, path):

@@ -131,5 +131,7 @@ class Making:
         )
 
     def _film(self, shots: Shots) -> None:
+        if self.request.seconds and POSES_PER_FRAME * len(shots.filmed) + 2 < self.request.poses:
+            self.notes.add("The input ends before the seconds asked for, and the take ends with it.")
         if not self.request.motion_only:
             film(shots, self.inputs.smplx, self.folder, self._stage("Filming", 0.65, 1))

@@ -25,6 +25,7 @@ _FRAMES_BETWEEN_HINTS = 32
 _FEWEST_HINTS = 6
 _LONGEST_GAP_FRAMES = 20
 _LONGEST_REPEAT = 4
+_LOWEST_STANDING_EYE_M = 1.4
 _STANDING_SPAN_FRAMES = 12 * MOTION_FPS
 
 
@@ -125,7 +126,7 @@ def _at_every_frame(Ts_world_camera: Float[Array, "shown 4 4"], shown_at: Array,
 
 
 def _over_floor(Ts_world_camera: Float[Array, "frames 4 4"], eye_height_m: float) -> Array:
-    """Height drifts, so the wearer is taken to be at their usual height at least every twelve seconds."""
+    """Height drifts, so a wearer who starts standing is taken to stand at least every twelve seconds."""
     heading = rot.heading(Ts_world_camera[0, :3, :3] @ rot.about("y", np.pi))
     T_world_first = rot.rigid(rot.about("y", heading), Ts_world_camera[0, :3, 3])
     cameras = np.linalg.inv(T_world_first) @ Ts_world_camera
@@ -133,6 +134,7 @@ def _over_floor(Ts_world_camera: Float[Array, "frames 4 4"], eye_height_m: float
     usual = ndimage.grey_closing(
         np.pad(heights, _STANDING_SPAN_FRAMES, mode="reflect"), _STANDING_SPAN_FRAMES
     )
-    cameras[:, 1, 3] += eye_height_m - usual[_STANDING_SPAN_FRAMES:-_STANDING_SPAN_FRAMES]
+    standing = usual[_STANDING_SPAN_FRAMES:-_STANDING_SPAN_FRAMES]
+    cameras[:, 1, 3] += eye_height_m - (standing if eye_height_m > _LOWEST_STANDING_EYE_M else heights[0])
     cameras[:, 1, 3] = cameras[:, 1, 3].clip(0.2)
     return cameras

@@ -12,7 +12,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.generate import generate
-from egotwin_demo.pipeline.request import LIMITS, USUAL_SECONDS, Request
+from egotwin_demo.pipeline.request import LIMITS, POSES, USUAL_SECONDS, Request
 from egotwin_demo.resources import ASSETS, WEIGHTS
 from egotwin_demo.ui.pose_picker import FROM_FILE, pose_picker, shown
 from egotwin_demo.ui.shelf import Shelf
@@ -64,6 +64,8 @@ def _options(values: dict[str, Any]) -> dict[str, Any]:
         options |= {"seconds": values["seconds"], "pose": values["pose"]}
         if values["pose"] == FROM_FILE:
             uploads["pose_file"], options["pose_frame"] = "a pose file", values["pose_frame"]
+        elif values["pose"] not in POSES:  # through the API it could be any path on this machine
+            raise Refusal("Choose a start pose, or upload a file for it.")
     for name, what in uploads.items():
         if not values[name]:
             raise Refusal(f"Add {what} first{', or click an example' * (name == 'image')}.")
