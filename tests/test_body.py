@@ -21,6 +21,7 @@ from egotwin_demo.body.skeleton import (
     MIRRORED,
     REST_POSITIONS,
 )
+from egotwin_demo.body.tremor import without_tremor
 
 
 def test_joints_are_the_xsens_segments_with_left_at_plus_x():
@@ -102,6 +103,15 @@ def test_a_join_keeps_the_speed_of_what_came_before():
     before = gliding(0.1, 9)
     steps = np.diff(before.followed_by(eased_from(before, gliding(0.02, 30))[1:]).pelvis[:, 2])
     assert np.abs(np.diff(steps)).max() < 0.04 and steps[-1] == pytest.approx(0.02)
+
+
+def test_tremor_is_taken_out_of_a_still_body_but_not_out_of_a_wave(rng):
+    waving = Motion.rest(60)
+    waving.Rs_parent_joint[:, 13] = rot.about("y", 0.4 * np.sin(0.6 * np.arange(60)))
+    shaky = Motion(waving.pelvis, waving.Rs_parent_joint @ rot.from_rotvec(rng.normal(0, 0.003, (60, 23, 3))))
+    calm = without_tremor(shaky)
+    assert np.diff(calm.positions[:, 6], axis=0).std() < 0.3 * np.diff(shaky.positions[:, 6], axis=0).std()
+    assert np.ptp(calm.positions[10:50, 14, 2]) > 0.93 * np.ptp(waving.positions[:, 14, 2])
 
 
 def test_root_centric_features_invert_and_hide_the_path(rng):

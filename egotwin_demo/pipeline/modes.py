@@ -119,6 +119,11 @@ class Making:
         tracked = track_camera(
             footage.frames, count, request.fov, eye_height_m, self.models.estimate_geometry, tracking
         )
+        if tracked.lost_at_seconds:
+            first = tracked.lost_at_seconds[0]
+            self.notes.add(
+                f"Tracking skipped a cut or a blur, first at {first:.1f} s; the path may be off from there."
+            )
         heads = tracked.Ts_world_camera @ np.linalg.inv(LEVEL_MOUNT)
         motion = Follower(self.models, request, self.seed, start, heads).follow(
             footage, self._stage("Performing", 0.5, 0.65)

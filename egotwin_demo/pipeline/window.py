@@ -12,6 +12,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.features import FEATURE_COUNT, PARTS, start_frame
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
+from egotwin_demo.body.tremor import without_tremor
 from egotwin_demo.model.config import Scales
 from egotwin_demo.model.known import Known, known_tokens
 from egotwin_demo.pipeline.models import Models
@@ -66,4 +67,5 @@ class Window:
     def decoded(self, sample: Sample) -> tuple[Motion, Bool[Array, "81 4"]]:
         features = self.models.motion_vae.decode(sample.clean_motion)[0].cpu().numpy()
         motion, contacts = self.models.config.representation.from_features(features.astype(float))
+        motion = without_tremor(motion[: self.poses]).followed_by(motion[self.poses :])
         return motion.transformed(start_frame(self.carried)), contacts

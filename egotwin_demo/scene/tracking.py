@@ -35,6 +35,7 @@ class TrackedCamera:
 
     Ts_world_camera: Float[Array, "frames 4 4"]
     lens: Lens
+    lost_at_seconds: list[float]  # briefly, as at a cut
 
 
 def _fresh(frames: Iterable[Frame], shown_at: list[int]) -> Iterator[Frame]:
@@ -91,8 +92,9 @@ def track_camera(
         )
     Ts_world_camera, zoom = without_drift(odometry.Ts_first_camera, hints), odometry.zoom
     Ts_world_camera = _at_every_frame(Ts_world_camera, np.array(shown_at), count)
+    lost_at = (np.array(shown_at[1:])[odometry.lost] / MOTION_FPS).tolist()
     return TrackedCamera(
-        _over_floor(Ts_world_camera, eye_height_m), Lens(lens.tan_x * zoom, lens.tan_y * zoom)
+        _over_floor(Ts_world_camera, eye_height_m), Lens(lens.tan_x * zoom, lens.tan_y * zoom), lost_at
     )
 
 

@@ -1,0 +1,25 @@
+"""Takes the decoder's tremor out of joints that are nearly still, and leaves moving ones as they are."""
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.motion import Motion
+
+_SMOOTHING_POSES = 1.6
+_TREMOR_RADIANS, _TREMOR_M = 0.035, 0.006
+
+
+def _calmed(values: Float[Array, "frames ... n"], tremor: float) -> Float[Array, "frames ... n"]:
+    """Smoothed wherever that changes it by no more than `tremor` for a while."""
+    extended = np.pad(values, [(8, 8)] + [(0, 0)] * (values.ndim - 1), mode="reflect", reflect_type="odd")
+    change = ndimage.gaussian_filter1d(extended, _SMOOTHING_POSES, axis=0)[8:-8] - values
+    size = ndimage.gaussian_filter1d((change**2).sum(-1, keepdims=True), 2.5, axis=0)
+    return values + change * np.exp(-size / tremor**2)
+
+
+def without_tremor(motion: Motion) -> Motion:
+    columns = _calmed(rot.to_6d(motion.Rs_world_joint), _TREMOR_RADIANS)
+    return Motion.from_world(_calmed(motion.pelvis, _TREMOR_M), rot.from_6d(columns))
