@@ -24,17 +24,17 @@ from egotwin_demo.resources import ASSETS
 COLUMNS = ("Foot slide in walks, cm/s", "Jerk, m/s³")
 
 
-def row(done: list[bool], motions: list) -> dict:
-    physics = physics_row(motions)
+def row(actions: list[str], motions: list) -> dict:
+    physics, done = physics_row(motions, actions), list(map(does, actions, motions))
     return {"Done as asked, %": percent(done)} | {column: physics[column] for column in COLUMNS}
 
 
 def text_scales(model: str) -> Table:
     prompts = [(action, prompt) for action, own in PROMPTS["tuning"].items() for prompt in own]
     table = Table(f"Text scale, on {len(prompts)} prompts", [])
-    for scale in (0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6):
+    for scale in (0, 1, 1.5, 2, 2.5, 3, 4, 6):
         made = attempts(Candidate(load_models(model), text_scale=scale), prompts)
-        table.rows[str(scale)] = row([a.done for a in made], [a.motion for a in made])
+        table.rows[str(scale)] = row([a.action for a in made], [a.motion for a in made])
     return table
 
 
@@ -52,9 +52,7 @@ def video_scales(model: str) -> Table:
         motions = [
             Performer(models, r, seed, Opening(start, setting)).perform() for seed, r in enumerate(requests)
         ]
-        table.rows[str(scale)] = row(
-            [does(a, m) for (a, _), m in zip(prompts, motions, strict=True)], motions
-        )
+        table.rows[str(scale)] = row([action for action, _ in prompts], motions)
     return table
 
 

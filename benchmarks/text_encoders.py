@@ -20,7 +20,7 @@ CANDIDATES = (
     "google/flan-t5-small",
     "google/flan-t5-base",
     "sentence-transformers/all-MiniLM-L6-v2",
-    "sentence-transformers/all-mpnet-base-v2",
+    "sentence-transformers/all-MiniLM-L12-v2",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 )
 EVENTS = {

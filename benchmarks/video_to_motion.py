@@ -72,7 +72,7 @@ def main(folder: str, out: str, fov: str | None = None) -> None:
         Table(
             "On its feet",
             [f"{walking} of {len(stretches)} stretches of 5 s are walks."],
-            {"body": physics_row(stretches)},
+            {"body": physics_row(stretches, ["walk"] * len(stretches))},
         )
     )
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from egotwin_demo.body import root_centric
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.contacts import detect_contacts, floor_gaps, plant_feet
+from egotwin_demo.body.contacts import detect_contacts, floor_gaps, landed, plant_feet
 from egotwin_demo.body.features import PARTS, from_features, start_frame, to_features
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.mesh import body_mesh
@@ -112,6 +112,13 @@ def test_tremor_is_taken_out_of_a_still_body_but_not_out_of_a_wave(rng):
     calm = without_tremor(shaky)
     assert np.diff(calm.positions[:, 6], axis=0).std() < 0.3 * np.diff(shaky.positions[:, 6], axis=0).std()
     assert np.ptp(calm.positions[10:50, 14, 2]) > 0.93 * np.ptp(waving.positions[:, 14, 2])
+
+
+def test_a_hovering_body_lands_and_a_jumping_one_is_left_alone():
+    poses = np.arange(60)
+    jump = Motion.rest(60).shifted(np.outer(np.maximum(0.3 - 0.02 * (poses - 30) ** 2, 0), [0, 1, 0]))
+    assert_allclose(landed(jump).pelvis, jump.pelvis, atol=1e-9)
+    assert floor_gaps(landed(Motion.rest(60).shifted(np.array([[0, 0.3, 0]]))))[20:40].min(1).max() < 1e-6
 
 
 def test_root_centric_features_invert_and_hide_the_path(rng):

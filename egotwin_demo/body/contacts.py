@@ -18,6 +18,7 @@ from egotwin_demo.body.skeleton import (
 
 _LEG_REACH_M = 0.838
 _MAX_FOOT_CORRECTION_M = 0.2
+_LONGEST_JUMP_POSES = 11
 # How far above the floor each joint stays when its flesh touches it.
 _CLEARANCE_M = np.full(JOINT_COUNT, 0.03)
 _CLEARANCE_M[CONTACT_JOINTS] = REST_POSITIONS[CONTACT_JOINTS, 1]
@@ -89,6 +90,12 @@ def plant_feet(motion: Motion, contacts: Bool[Array, "frames 4"]) -> Motion:
     lift = np.maximum(-np.delete(gaps, CONTACT_JOINTS, axis=1).min(1), 0)
     rise = _envelope(lift) - _envelope(sink)
     return place_ankles(motion.shifted(np.outer(rise, [0, 1, 0])), ankles)
+
+
+def landed(motion: Motion) -> Motion:
+    """Lowers a body that stays off the floor longer than a jump lasts, as on stairs that are not there."""
+    hovering = ndimage.grey_opening(floor_gaps(motion).min(1).clip(0), _LONGEST_JUMP_POSES, mode="constant")
+    return motion.shifted(np.outer(-ndimage.gaussian_filter1d(hovering, 1.0, mode="nearest"), [0, 1, 0]))
 
 
 def _envelope(values: Float[Array, " frames"]) -> Float[Array, " frames"]:

@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, UInt8
 from torch import Tensor, nn
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.features import FEATURE_COUNT, PARTS, to_features
 from egotwin_demo.body.motion import Motion
@@ -24,6 +25,7 @@ Video = UInt8[Array, "frames size size 3"]
 Embedding = Float[Tensor, "batch 32"]
 HAND_PIXELS = 64
 _WIDTH, _EMBEDDING, _FLOW_WIDTH = 128, 32, 72
+_ALONG_HAND_M = np.array([0, 0.05, 0.1, 0.15])
 _NO_CONTACTS = slice(0, PARTS["contacts"].start)
 
 
@@ -59,13 +61,11 @@ def flow_summary(video: Video) -> Float[Array, "72"]:
 def hands_in_view(
     filmed: Motion, Ts_world_camera: Float[Array, "frames 4 4"], lens: Lens
 ) -> Bool[Array, "frames 2"]:
-    """By the skeleton: whether the middle of the left and the right hand lies in the picture."""
-    palms = (
-        filmed.positions[:, WRISTS]
-        + (filmed.Rs_world_joint[:, WRISTS] @ (0.35 * OFFSETS[WRISTS, :, None]))[..., 0]
-    )
-    uv = lens.project((palms - Ts_world_camera[:, None, :3, 3]) @ Ts_world_camera[:, :3, :3])
-    return np.abs(uv - 0.5).max(-1) < 0.5
+    """By the skeleton: whether the left and the right hand show, from the wrist to the fingers."""
+    along = (filmed.Rs_world_joint[:, WRISTS] @ rot.unit(OFFSETS[WRISTS])[..., None])[..., 0]
+    points = filmed.positions[:, WRISTS] + _ALONG_HAND_M[:, None, None, None] * along
+    uv = lens.project((points - Ts_world_camera[:, None, :3, 3]) @ Ts_world_camera[:, :3, :3])
+    return np.abs(uv - 0.5).max(-1).min(0) < 0.5
 
 
 class Evaluators(nn.Module):

@@ -62,7 +62,7 @@ def motion_tables(
     prompts, rng = [captions[row][-1] for row in whole[::2]], np.random.default_rng(0)
     texts, reference_vectors = evaluators.texts(prompts), evaluators.motions(reference)
 
-    control = "Control: another window's motion, shaken, dragged over the floor, and lifted or sunk."
+    control = "Control: another window's first pose, shaken, dragged over the floor, and lifted or sunk."
     meaning = Table(f"Motion from the captions of {len(real)} held-out windows", [control])
     physics = Table("The same motions on their feet", [control])
 
@@ -75,7 +75,7 @@ def motion_tables(
                 [apart_cm(*pair) for pair in zip(motions, other_seeds, strict=False)]
             ),
         }
-        physics.rows[name] = physics_row(motions)
+        physics.rows[name] = physics_row(motions, prompts)
 
     add("held-out capture", real, [])
     add("control", [spoiled_motion(real[index - 1], rng) for index in range(len(real))], [])

@@ -106,7 +106,7 @@ class PaperMetrics:
         table.notes += [
             "TransErr (m) and RotErr (rad): cameras from OpenCV feature tracks and bundle adjustment, "
             "in place of DROID-SLAM.",
-            "Control: a second clip's motion, shaken and dragged; a third's frames, blurred and shuffled.",
+            "Control: a second clip's pose, shaken and dragged; a third's frames, blurred and shuffled.",
         ]
         table.rows["held-out data"] = self.row([(trial.motion, trial.video) for trial in self.trials])
         table.rows["control"] = self.row(

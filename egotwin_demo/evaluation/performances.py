@@ -77,10 +77,10 @@ class Candidate:
 
 
 def spoiled_motion(motion: Motion, rng: np.random.Generator) -> Motion:
-    """Shaken, dragged over the floor, and lifted or sunk."""
+    """Its first pose alone: shaken, dragged over the floor, and lifted or sunk."""
     shake = rot.from_rotvec(rng.normal(0, 0.06, (*motion.Rs_parent_joint.shape[:2], 3)))
     drift = np.outer(np.arange(len(motion)), [0.03, 0, 0.02]) + [0, rng.choice((-0.2, 0.2)), 0]
-    return Motion(motion.pelvis + drift, motion.Rs_parent_joint @ shake)
+    return Motion(motion.pelvis[0] + drift, motion.Rs_parent_joint[0] @ shake)
 
 
 def spoiled_video(video: Video, rng: np.random.Generator) -> Video:

@@ -40,8 +40,10 @@ def _bone_error_m(motion: Motion) -> float:
     return float(np.abs(lengths - np.linalg.norm(OFFSETS, axis=1))[:, 1:].max())
 
 
-def physics_row(motions: Sequence[Motion]) -> Row:
-    slides = [slide for motion in motions if (slide := foot_slide_cm_s(motion)) is not None]
+def physics_row(motions: Sequence[Motion], asked: Sequence[str]) -> Row:
+    """A walk is a motion whose words say "walk" and that travels at a walking pace."""
+    walks = [motion for motion, words in zip(motions, asked, strict=True) if "walk" in words.lower()]
+    slides = [slide for motion in walks if (slide := foot_slide_cm_s(motion)) is not None]
     return {
         "Foot slide in walks, cm/s": mean_of(slides),
         "Deepest joint under the floor, cm": Figure(

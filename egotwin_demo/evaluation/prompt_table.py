@@ -116,7 +116,7 @@ def prompt_tables(candidates: Mapping[str, Candidate], split: str, mocap: Path, 
         }
         missed = [f'"{attempt.prompt}"' for attempt, passed in zip(made, done, strict=True) if not passed]
         english.notes.append(f"Missed by {name}: {'; '.join(missed) or 'none'}")
-        physics.rows[name] = physics_row([attempt.motion for attempt in made])
+        physics.rows[name] = physics_row([a.motion for a in made], [a.action for a in made])
         translated = {language: attempts(candidate, own) for language, own in foreign.items()}
         others.rows[name] = {language: percent([a.done for a in own]) for language, own in translated.items()}
         others.rows[f"control for {name}"] = {

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.contacts import detect_contacts, plant_feet
+from egotwin_demo.body.contacts import detect_contacts, landed, plant_feet
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.body.skeleton import HEAD, NECK
@@ -57,7 +57,7 @@ class Follower:
         )
         for index, beat in enumerate(beats):
             self._add(beat, frames, partial(progress, index / len(beats)))
-        return plant_feet(_under(self.heads, self.motion[:poses]), self.contacts[:poses])
+        return landed(plant_feet(_under(self.heads, self.motion[:poses]), self.contacts[:poses]))
 
     def _add(self, beat: Beat, frames: Array, on_step: Callable[[], None]) -> None:
         models, carried = self.models, self.motion[-CARRIED_POSES:]
