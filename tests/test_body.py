@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from egotwin_demo.body import root_centric
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.contacts import detect_contacts, floor_gaps, landed, plant_feet
+from egotwin_demo.body.contacts import detect_contacts, floor_gaps, kept_above_floor, landed, plant_feet
 from egotwin_demo.body.features import PARTS, from_features, start_frame, to_features
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.mesh import body_mesh
@@ -119,6 +119,12 @@ def test_a_hovering_body_lands_and_a_jumping_one_is_left_alone():
     jump = Motion.rest(60).shifted(np.outer(np.maximum(0.3 - 0.02 * (poses - 30) ** 2, 0), [0, 1, 0]))
     assert_allclose(landed(jump).pelvis, jump.pelvis, atol=1e-9)
     assert floor_gaps(landed(Motion.rest(60).shifted(np.array([[0, 0.3, 0]]))))[20:40].min(1).max() < 1e-6
+
+
+def test_no_joint_stays_under_the_floor(rng):
+    motion = random_motion(rng)
+    lifted = kept_above_floor(motion)
+    assert lifted.positions[1:, :, 1].min() > -1e-9 and (lifted.pelvis[0] == motion.pelvis[0]).all()
 
 
 def test_root_centric_features_invert_and_hide_the_path(rng):

@@ -94,8 +94,17 @@ def plant_feet(motion: Motion, contacts: Bool[Array, "frames 4"]) -> Motion:
 
 def landed(motion: Motion) -> Motion:
     """Lowers a body that stays off the floor longer than a jump lasts, as on stairs that are not there."""
-    hovering = ndimage.grey_opening(floor_gaps(motion).min(1).clip(0), _LONGEST_JUMP_POSES, mode="constant")
-    return motion.shifted(np.outer(-ndimage.gaussian_filter1d(hovering, 1.0, mode="nearest"), [0, 1, 0]))
+    lowest = floor_gaps(motion).min(1).clip(0)
+    hovering = ndimage.grey_opening(lowest, _LONGEST_JUMP_POSES, mode="constant")
+    drop = np.minimum(ndimage.gaussian_filter1d(hovering, 1.0, mode="nearest"), lowest)
+    return motion.shifted(np.outer(-drop, [0, 1, 0]))
+
+
+def kept_above_floor(motion: Motion) -> Motion:
+    """Lifts the whole body where a joint is under the floor. The first pose stays as it is."""
+    depth = -motion.positions[..., 1].min(1).clip(max=0)
+    lift = np.maximum(_envelope(depth), depth) * (np.arange(len(motion)) > 0)
+    return motion.shifted(np.outer(lift, [0, 1, 0]))
 
 
 def _envelope(values: Float[Array, " frames"]) -> Float[Array, " frames"]:

@@ -35,4 +35,6 @@ def evaluate(options: EvalOptions) -> Iterator[Table]:
     if "motion" in parts:
         yield from motion_tables(options.cache, evaluators, candidates, options.most)
     if "prompts" in parts:
-        yield from prompt_tables(candidates, options.split, options.cache / "mocap.npz", options.most)
+        yield from prompt_tables(
+            options.model, candidates[options.model], options.split, options.cache / "mocap.npz", options.most
+        )

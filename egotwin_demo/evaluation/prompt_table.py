@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +12,9 @@ from tqdm import tqdm
 from egotwin_demo.body.motion import MOTION_FPS, WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.actions import does
-from egotwin_demo.evaluation.performances import Candidate
+from egotwin_demo.evaluation.performances import Candidate, spoiled_motion
 from egotwin_demo.evaluation.physics import physics_row
-from egotwin_demo.evaluation.report import Figure, Table, mean_of
+from egotwin_demo.evaluation.report import Figure, Row, Table, mean_of
 from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.training.motion_data.captions import known_actions, tidy
 from egotwin_demo.training.motion_data.cmu import load_clips
@@ -75,60 +75,65 @@ def percent(passed: list[bool]) -> Figure | None:
     return mean_of(100 * np.array(passed))
 
 
-def _real_passes(mocap: Path) -> Iterator[bool]:
-    """Whether any stretch of up to five seconds of a described clip pass its rule: a check on the rules."""
-    for clip in load_clips(mocap):
+def _captured(mocap: Path) -> list[Attempt]:
+    """For each described clip, a stretch of up to five seconds that passes its rule if any does."""
+    found = []
+    for clip in load_clips(mocap) if mocap.exists() else ():
         for action, pattern in _CAPTURED.items():
             if re.fullmatch(pattern, tidy(clip.description)):
                 ends = range(len(clip.motion), min(2 * MOTION_FPS, len(clip.motion)) - 1, -MOTION_FPS)
-                yield any(does(action, clip.motion[max(end - WINDOW_POSES, 0) : end]) for end in ends)
+                parts = [
+                    Attempt(action, clip.description, clip.motion[max(end - WINDOW_POSES, 0) : end])
+                    for end in ends
+                ]
+                found.append(next((part for part in parts if part.done), parts[0]))
+    return found
 
 
-def prompt_tables(candidates: Mapping[str, Candidate], split: str, mocap: Path, most: int) -> list[Table]:
+def _done(made: list[Attempt]) -> Figure | None:
+    return percent([attempt.done for attempt in made])
+
+
+def _crossed(made: list[Attempt]) -> list[Attempt]:
+    others = made[len(made) // 3 + 1 :] + made
+    return [own._replace(motion=other.motion) for own, other in zip(made, others, strict=False)]
+
+
+def _physics(made: list[Attempt]) -> Row:
+    return physics_row([attempt.motion for attempt in made], [attempt.action for attempt in made])
+
+
+def prompt_tables(name: str, candidate: Candidate, split: str, mocap: Path, most: int) -> list[Table]:
     prompts = unseen(PROMPTS[split])
     prompts = prompts[:: -(-len(prompts) // most)]
-    foreign = {
-        language: [(action, own[0]) for action, own in table.items()][:most]
-        for language, table in PROMPTS["languages"].items()
-    }
-    real = list(_real_passes(mocap)) if mocap.exists() else []
-    english = Table(
-        f"Done as asked, in % of {len(prompts)} unseen prompts ({split})",
-        ["Control: each take judged by the rule of another prompt."],
+    english, real, rng = attempts(candidate, prompts), _captured(mocap), np.random.default_rng(0)
+    groups = {"English": english, "of those, sequences": [a for a in english if "," in a.action]}
+    for language, table in PROMPTS["languages"].items():
+        groups[language] = attempts(candidate, [(action, own[0]) for action, own in table.items()][:most])
+
+    missed = "; ".join(f'"{attempt.prompt}"' for attempt in english if not attempt.done) or "none"
+    notes = ["Control: each take judged by the rule of another prompt.", f"Missed in English: {missed}"]
+    following = Table(
+        f"Done as asked, in % of {len(prompts)} unseen English prompts ({split}), and others", notes
     )
-    others = Table("Done as asked, in % of prompts in other languages", [])
-    physics = Table("The takes of the English prompts on their feet", [])
-    unknown = Table("Flagged as far from all that the model knows, in %", [])
+    physics = Table(
+        "The English prompts' takes on their feet",
+        ["Control: first poses, shaken, dragged, and lifted or sunk."],
+    )
     if real:
-        english.rows[f"{len(real)} captured clips, by their descriptions"] = {"All": percent(real)}
-    for name, candidate in candidates.items():
-        made = attempts(candidate, prompts)
-        done = [attempt.done for attempt in made]
-        in_order = np.array(["," in attempt.action for attempt in made])
-        crossed = [
-            does(a.action, b.motion) for a, b in zip(made, made[len(made) // 3 :] + made, strict=False)
-        ]
-        english.rows[f"control for {name}"] = {"All": percent(crossed)}
-        english.rows[name] = {
-            "All": percent(done),
-            "One action": percent(list(np.compress(~in_order, done))),
-            "Sequences": percent(list(np.compress(in_order, done))),
+        following.rows[f"{len(real)} captured clips"] = {"English": _done(real)}
+        physics.rows[f"{len(real)} captured clips"] = _physics(real)
+    following.rows["control"] = {column: _done(_crossed(made)) for column, made in groups.items()}
+    following.rows[name] = {column: _done(made) for column, made in groups.items()}
+    physics.rows["control"] = _physics([a._replace(motion=spoiled_motion(a.motion, rng)) for a in english])
+    physics.rows[name] = _physics(english)
+
+    unknown = Table("Noted as far from all that the model knows", [])
+    for kind, texts in (
+        ("everyday prompts", [text for _, text in prompts]),
+        ("control: impossible ones", PROMPTS["unknown"][split]),
+    ):
+        unknown.rows[kind] = {
+            "%": percent([bool(read_script(text, candidate.models).notes) for text in texts])
         }
-        missed = [f'"{attempt.prompt}"' for attempt, passed in zip(made, done, strict=True) if not passed]
-        english.notes.append(f"Missed by {name}: {'; '.join(missed) or 'none'}")
-        physics.rows[name] = physics_row([a.motion for a in made], [a.action for a in made])
-        translated = {language: attempts(candidate, own) for language, own in foreign.items()}
-        others.rows[name] = {language: percent([a.done for a in own]) for language, own in translated.items()}
-        others.rows[f"control for {name}"] = {
-            language: percent([does(a.action, b.motion) for a, b in zip(own, own[3:] + own, strict=False)])
-            for language, own in translated.items()
-        }
-        flagged = {
-            kind: percent([bool(read_script(text, candidate.models).notes) for text in texts])
-            for kind, texts in (
-                ("Everyday prompts", [text for _, text in prompts]),
-                ("Impossible ones", PROMPTS["unknown"][split]),
-            )
-        }
-        unknown.rows[name] = flagged
-    return [english, others, physics, unknown]
+    return [following, physics, unknown]

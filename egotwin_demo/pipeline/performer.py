@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.contacts import detect_contacts, follow_feet, landed, plant_feet
+from egotwin_demo.body.contacts import detect_contacts, follow_feet, kept_above_floor, landed, plant_feet
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.body.skeleton import HEAD
@@ -57,7 +57,7 @@ class Performer:
         for index, beat in enumerate(beats):
             self._done = index / len(beats)
             self._add(beat)
-        return eased_from(before, landed(plant_feet(self.motion, self.contacts)))[:poses]
+        return kept_above_floor(eased_from(before, landed(plant_feet(self.motion, self.contacts))))[:poses]
 
     def _on_step(self) -> None:
         self._done += self._step
