@@ -123,7 +123,8 @@ def test_a_clip_folder_scores_text_against_frames(tmp_path, rng):
     ).save_pretrained(tmp_path)
     similarity, _ = video_networks.text_similarity(str(tmp_path), None)
     video = rng.integers(256, size=(6, 48, 48, 3), dtype=np.uint8)
-    assert similarity(video, "abc") != similarity(video, "d") and abs(similarity(video, "abc")) < 1
+    first, second = similarity([video, video], ["abc", "d"])
+    assert first != second and abs(first) < 1
 
 
 def tables(text):

@@ -5,6 +5,7 @@ import pytest
 import torch
 from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel
 from diffusers.models.embeddings import get_3d_rotary_pos_embed
+from transformers import AutoConfig
 
 from egotwin_demo import Refusal
 from egotwin_demo.model.checkpoint import load_network, save_network
@@ -13,6 +14,7 @@ from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
 from egotwin_demo.model.interaction import interaction_mask
 from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.motion_vae import MotionVae
+from egotwin_demo.model.pretrained import from_hub, tokenizer_from_hub
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.guidance import guided_v
@@ -224,3 +226,11 @@ def test_given_latents_come_out_of_the_sampler_as_they_went_in(shared):
     noise = Sample.noise(TINY, torch.Generator().manual_seed(0), torch.device("cpu"))
     sample = denoise_along(dit, noise, given, lockstep(5), lambda: None)
     torch.testing.assert_close(sample.motion[:, :3], given.first_latents, atol=1e-3, rtol=0)
+
+
+def test_a_cache_that_holds_the_model_but_not_its_tokenizer_still_gives_words(tmp_path):
+    """So it is on every first run, where the model is fetched first."""
+    name = ModelConfig().text_encoder
+    from_hub(AutoConfig, name, cache_dir=tmp_path)
+    tokenizer = tokenizer_from_hub(name, cache_dir=tmp_path)
+    assert tokenizer.unk_token_id not in tokenizer("walk forward").input_ids

@@ -126,9 +126,9 @@ class Evaluators(nn.Module):
     def hands_seen(self, video: Video) -> Bool[Array, "frames 2"]:
         return (self.hand_logits(torch.from_numpy(resized(video, HAND_PIXELS)).float()) > 0).numpy()
 
-    def flow_similarity(self, video: Video, caption: str) -> float:
-        """The cosine between a caption and the caption that the picture's movement suggests."""
-        suggested = torch.from_numpy(np.append(flow_summary(video), 1)).float() @ self.flow_to_text
-        return float(
-            torch.cosine_similarity(suggested, torch.from_numpy(self.texts([caption])[0]) - self.text_mean, 0)
-        )
+    def flow_similarities(self, videos: list[Video], captions: list[str]) -> Float[Array, " videos"]:
+        """How much closer, in cosine, each video's movement is to its own caption than to the others."""
+        flows = np.array([np.append(flow_summary(video), 1) for video in videos])
+        suggested, texts = flows @ self.flow_to_text.numpy(), self.texts(captions) - self.text_mean.numpy()
+        cosines = rot.unit(suggested) @ rot.unit(texts).T
+        return cosines.diagonal() - cosines.mean(1)

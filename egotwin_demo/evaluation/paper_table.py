@@ -85,7 +85,7 @@ class PaperMetrics:
         return {
             "I-FID": frechet_figure(np.array([self.frames(video) for video in videos]), self.real_frames),
             "FVD": frechet_figure(np.array([self.clips(video) for video in videos]), self.real_clips),
-            "CLIP-SIM": mean_of([self.similarity(*pair) for pair in zip(videos, captions, strict=True)]),
+            "CLIP-SIM": mean_of(self.similarity(list(videos), captions)),
             **matching_row(
                 self.evaluators.motions(list(motions)), self.evaluators.texts(captions), self.real_motions
             ),

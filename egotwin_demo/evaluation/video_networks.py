@@ -15,12 +15,12 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation.evaluators import Evaluators, Video
 from egotwin_demo.evaluation.inception import INCEPTION, Inception
 from egotwin_demo.model.device import best_device, fast_precision
-from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
+from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, tokenizer_from_hub
 from egotwin_demo.scene.depth_net import Backbone
 from egotwin_demo.training.datasets import resized
 
 VideoFeatures = Callable[[Video], Float[Array, "... width"]]
-Similarity = Callable[[Video, str], float]
+Similarity = Callable[[list[Video], list[str]], Float[Array, " videos"]]
 
 
 def _pictures(frames: Video, size: int) -> Float[Tensor, "frames 3 size size"]:
@@ -65,16 +65,16 @@ def clip_features(i3d: Path | None) -> tuple[VideoFeatures, str]:
 def text_similarity(clip: str | None, evaluators: Evaluators) -> tuple[Similarity, str]:
     if clip is None:
         return (
-            evaluators.flow_similarity,
+            evaluators.flow_similarities,
             "CLIP-SIM: a stand-in for CLIP, optical flow mapped to the text evaluator's space.",
         )
-    from transformers import AutoTokenizer, CLIPModel
+    from transformers import CLIPModel
     from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
     device = best_device()
     model, tokenizer = (
         from_hub(CLIPModel, clip, **WEIGHT_OPTIONS).to(device).eval(),
-        from_hub(AutoTokenizer, clip),
+        tokenizer_from_hub(clip),
     )
     mean, std = (
         torch.tensor(values, device=device)[:, None, None] for values in (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD)
@@ -87,4 +87,4 @@ def text_similarity(clip: str | None, evaluators: Evaluators) -> tuple[Similarit
         )
         return float(np.mean(F.cosine_similarity(both.image_embeds, both.text_embeds).tolist()))
 
-    return similarity, f"CLIP-SIM: {clip}."
+    return lambda videos, captions: np.array(list(map(similarity, videos, captions))), f"CLIP-SIM: {clip}."

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
+from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, tokenizer_from_hub
 
 MOST_WORDS = 32
 
@@ -29,10 +29,10 @@ def _glove(path: Path) -> tuple[Callable[[str], list[int]], Float[Tensor, "words
 
 
 def _input_table(name: str) -> tuple[Callable[[str], list[int]], Float[Tensor, "words width"]]:
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel
 
     table = from_hub(AutoModel, name, **WEIGHT_OPTIONS).get_input_embeddings().weight.detach()
-    return from_hub(AutoTokenizer, name).encode, table
+    return tokenizer_from_hub(name).encode, table
 
 
 class WordVectors:

@@ -34,6 +34,19 @@ def from_hub(loader: Any, name: str, **options: Any) -> Any:
     return _cache_first(partial(loader.from_pretrained, name, **options), name)
 
 
+def tokenizer_from_hub(name: str, **options: Any) -> Any:
+    from transformers import AutoTokenizer
+
+    def load(**where: Any) -> Any:
+        tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
+        # Given a model's config alone, transformers builds a tokenizer to which every word is unknown.
+        if len(tokenizer) < len(tokenizer.all_special_ids) + 4:
+            raise OSError("the tokenizer's files are missing")
+        return tokenizer
+
+    return _cache_first(load, name)
+
+
 def hub_file(name: str, file: str) -> str:
     from transformers.utils import cached_file
 

@@ -5,16 +5,16 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub
+from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, tokenizer_from_hub
 
 
 class TextEncoder:
     def __init__(self, name: str, tokens: int, device: torch.device):
-        from transformers import AutoModelForTextEncoding, AutoTokenizer
+        from transformers import AutoModelForTextEncoding
 
         self.tokens, self.device = tokens, device
         self.model = from_hub(AutoModelForTextEncoding, name, **WEIGHT_OPTIONS).to(device).eval()
-        self.tokenizer = from_hub(AutoTokenizer, name)
+        self.tokenizer = tokenizer_from_hub(name)
 
     def fits(self, text: str) -> bool:
         return len(self.tokenizer(text).input_ids) < self.tokens

@@ -9,8 +9,7 @@ from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.pipeline.script import Script
 
 # Lengths are in latent tokens, a quarter of a second each.
-_SHORTEST_PART = 4
-_SHORTEST_WINDOW = 3
+_SHORTEST_WINDOW = 4
 _DONE_ONCE = 15
 _PARTS_IN_A_WINDOW = 3
 
@@ -21,7 +20,7 @@ class Beat(NamedTuple):
 
 
 def has_time_for(script: Script, poses: int) -> bool:
-    return len(script.parts) == 1 or poses > TIME_COMPRESSION * _SHORTEST_PART * len(script.parts)
+    return len(script.parts) == 1 or poses > TIME_COMPRESSION * _SHORTEST_WINDOW * len(script.parts)
 
 
 def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
@@ -43,5 +42,5 @@ def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
             length = max(min(end - done, (WINDOW_POSES - carried) // TIME_COMPRESSION), _SHORTEST_WINDOW)
             beats.append(Beat(text, carried + TIME_COMPRESSION * length))
             done, carried, text = done + length, CARRIED_POSES, part.afterwards or part.text
-            slack = 0 if end == tokens else _SHORTEST_WINDOW
+            slack = 0 if end == tokens else _SHORTEST_WINDOW - 1
     return beats
