@@ -1,5 +1,6 @@
 """Data and training, on a source folder that the tests make."""
 
+import re
 import subprocess
 import sys
 import time
@@ -61,7 +62,7 @@ def test_captions_say_what_the_body_does_and_mirror_with_it(take):
         caption([Event("jump"), Event("turn", "Left")], Random(seed), draw_language(Random(seed)))
         for seed in range(100)
     }
-    assert len(texts) > 80 and not any("right" in text or "右" in text for text in texts)
+    assert len(texts) > 80 and not any(re.search("右|right(?! (now|away|here))", text) for text in texts)
 
 
 @pytest.mark.parametrize("seed", range(3))

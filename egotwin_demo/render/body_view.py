@@ -68,14 +68,13 @@ def _render(
 
     def unlit(vertices: Array, faces: Array, colours: Array) -> Any:
         material = pyrender.MetallicRoughnessMaterial(alphaMode="OPAQUE", doubleSided=True)
-        primitive = pyrender.Primitive(vertices, color_0=colours, indices=faces, material=material)
-        return pyrender.Mesh([primitive])
+        return pyrender.Primitive(vertices, color_0=colours, indices=faces, material=material)
 
     mesh, frustum = smplx or body_mesh(), _frustum(lens)
     scene = pyrender.Scene(bg_color=(*_BACKGROUND, 1.0))
     observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40))
     orange = np.tile([0.95, 0.45, 0.1], (len(frustum.vertices), 1))
-    camera = scene.add(unlit(frustum.vertices, frustum.faces, orange))
+    camera = scene.add(pyrender.Mesh([unlit(frustum.vertices, frustum.faces, orange)]))
     frames = []
     for frame in range(len(motion)):
         vertices, normals = mesh.posed(motion, frame)
@@ -83,17 +82,17 @@ def _render(
         # both are several times cheaper than pyrender's per-pixel lights and shadow maps.
         light = 0.62 + 0.1 * normals[:, 1] + 0.42 * np.maximum(normals @ _SUN, 0)
         shadow = vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1])
-        nodes = [
-            scene.add(unlit(*_floor(motion.pelvis[frame]))),
-            scene.add(unlit(shadow, mesh.faces, np.tile([0.62, 0.64, 0.69], (len(shadow), 1)))),
-            scene.add(unlit(vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1))),
+        parts = [
+            unlit(*_floor(motion.pelvis[frame])),
+            unlit(shadow, mesh.faces, np.tile([0.62, 0.64, 0.69], (len(shadow), 1))),
+            unlit(vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1)),
         ]
+        node = scene.add(pyrender.Mesh(parts))  # separate nodes would be drawn in no fixed order
         scene.set_pose(camera, Ts_world_camera[frame])
         scene.set_pose(observer, Ts_world_observer[frame])
         flags = pyrender.RenderFlags.OFFSCREEN | pyrender.RenderFlags.FLAT
         frames.append(renderer.render(scene, flags)[0])
-        for node in nodes:
-            scene.remove_node(node)
+        scene.remove_node(node)
     return frames
 
 
