@@ -8,6 +8,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 from scipy.linalg import sqrtm
+from training_data import train
 from transformers import CLIPConfig, CLIPModel, CLIPTokenizer
 
 from egotwin_demo.body import rotations as rot
@@ -165,23 +166,7 @@ def test_evaluators_train_and_a_model_with_every_switch_on_is_measured(cache, tm
     (tmp_path / "config.json").write_text(json.dumps(config))
     shutil.copy(WEIGHTS / "video_vae.safetensors", tmp_path)
     for stage in ("motion-vae", "joint", "evaluators"):
-        assert (
-            main(
-                [
-                    "train",
-                    stage,
-                    "--cache",
-                    str(cache),
-                    "--out",
-                    str(tmp_path),
-                    "--steps",
-                    "10",
-                    "--batch",
-                    "2",
-                ]
-            )
-            == 0
-        )
+        assert train(cache, tmp_path, stage, "--steps", "10", "--batch", "2") == 0
     assert (
         main(
             [

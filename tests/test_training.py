@@ -13,6 +13,7 @@ from conftest import random_motion
 from numpy.testing import assert_allclose
 from PIL import Image
 from safetensors.numpy import load_file
+from training_data import train
 
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.body.contacts import detect_contacts
@@ -86,23 +87,7 @@ def test_a_clips_draft_starts_as_its_video_does(cache):
     [("text-to-motion", "dit"), ("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth")],
 )
 def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(cache, tmp_path, stage, network):
-    assert (
-        main(
-            [
-                "train",
-                stage,
-                "--cache",
-                str(cache),
-                "--out",
-                str(tmp_path),
-                "--minutes",
-                "0.001",
-                "--batch",
-                "1",
-            ]
-        )
-        == 0
-    )
+    assert train(cache, tmp_path, stage, "--minutes", "0.001", "--batch", "1") == 0
     assert (tmp_path / f"{network}.safetensors").read_bytes() != (
         WEIGHTS / f"{network}.safetensors"
     ).read_bytes()
@@ -142,25 +127,7 @@ def test_training_resumes_after_a_kill(cache, tmp_path):
 
 def test_a_frozen_text_branch_and_a_frozen_encoder_stay_as_they_are(cache, tmp_path):
     for stage in (["text-to-motion"], ["motion-vae", "--decoder-only"]):
-        assert (
-            main(
-                [
-                    "train",
-                    *stage,
-                    "--cache",
-                    str(cache),
-                    "--out",
-                    str(tmp_path),
-                    "--steps",
-                    "10",
-                    "--batch",
-                    "2",
-                    "--learning-rate",
-                    "0.05",
-                ]
-            )
-            == 0
-        )
+        assert train(cache, tmp_path, *stage, "--steps", "10", "--batch", "2", "--learning-rate", "0.05") == 0
     for file, kept, trained in (
         ("dit", "transformer_blocks.0.ff.widen.weight", "transformer_blocks.0.motion.ff.widen.weight"),
         ("motion_vae", "encoder.0.conv.weight", "decoder.0.conv.weight"),

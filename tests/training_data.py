@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Request, generate
 from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS, SIDES
+from egotwin_demo.cli import main
 from egotwin_demo.training.motion_data import shard
 from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
 from egotwin_demo.training.shards import _write
@@ -100,3 +101,7 @@ def cache(source):
         patch.setattr(clips, "CLIPS_PER_SHARD", 4)
         _write(root / "trials", lambda n: clips.trial_shard(source / "scenes", root / "windows", 0, n), 0)
     return root
+
+
+def train(cache, out, *arguments):
+    return main(["train", *arguments, "--cache", str(cache), "--out", str(out)])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -62,7 +62,7 @@ class Motion:
     def __len__(self) -> int:
         return len(self.pelvis)
 
-    def __getitem__(self, frames: slice) -> "Motion":
+    def __getitem__(self, frames: slice | Int[Array, " picked"]) -> "Motion":
         return Motion(self.pelvis[frames], self.Rs_parent_joint[frames])
 
     @cached_property

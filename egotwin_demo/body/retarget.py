@@ -11,7 +11,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.body.rig import JointMap, Rig, map_joints
+from egotwin_demo.body.rig import JointMap, Rig, check_finite, map_joints
 from egotwin_demo.body.rig_axes import Rotations, from_positions, leg_length, rest_axes, world_axes
 from egotwin_demo.body.skeleton import (
     ANKLES,
@@ -48,10 +48,7 @@ def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
 
 def in_our_world(rig: Rig, joints: JointMap) -> Rig:
     """Y up, and scaled so that its legs are as long as ours."""
-    if not all(
-        np.isfinite(values).all() for values in (rig.positions, rig.Rs_world_joint) if values is not None
-    ):
-        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+    check_finite(rig.positions, rig.Rs_world_joint)
     if not (leg := leg_length(rig.positions, joints)) > 0:
         raise Refusal("its legs have no length")
     R_rest_ours = None if rig.rest is None else rest_axes(rig.rest, joints)

@@ -64,6 +64,11 @@ def check_size(frames: int, joints: int, fps: float) -> None:
         raise Refusal(f"its frame rate is {fps:.4g}, and has to be from 1 to 1000")
 
 
+def check_finite(*arrays: Array | None) -> None:
+    if not all(np.isfinite(values).all() for values in arrays if values is not None):
+        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+
+
 @dataclass(frozen=True)
 class JointMap:
     """`limbs` has our joints that the rig has too; `tips` has the rig's next joint beyond a hand or foot."""

@@ -7,6 +7,7 @@ from scipy import ndimage
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.smoothing import smoothed_keeping_ends
 
 _SMOOTHING_POSES = 1.6
 _TREMOR_RADIANS, _TREMOR_M = 0.035, 0.006
@@ -14,8 +15,7 @@ _TREMOR_RADIANS, _TREMOR_M = 0.035, 0.006
 
 def _calmed(values: Float[Array, "frames ... n"], tremor: float) -> Float[Array, "frames ... n"]:
     """Smoothed wherever that changes it by no more than `tremor` for a while."""
-    extended = np.pad(values, [(8, 8)] + [(0, 0)] * (values.ndim - 1), mode="reflect", reflect_type="odd")
-    change = ndimage.gaussian_filter1d(extended, _SMOOTHING_POSES, axis=0)[8:-8] - values
+    change = smoothed_keeping_ends(values, _SMOOTHING_POSES) - values
     size = ndimage.gaussian_filter1d((change**2).sum(-1, keepdims=True), 2.5, axis=0)
     return values + change * np.exp(-size / tremor**2)
 

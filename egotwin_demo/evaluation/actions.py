@@ -79,8 +79,8 @@ def _claps(k: Kinematics) -> bool:
     return reversals(apart, 0.04) >= 3 and apart.min() < 0.2
 
 
-def _strikes(k: Kinematics, metres_per_second: float) -> bool:
-    fast = (k.hand_speeds > metres_per_second) & (k.hands[..., 1] > 1.1)
+def _strikes(k: Kinematics) -> bool:
+    fast = (k.hand_speeds > 1.8) & (k.hands[..., 1] > 1.1)
     far = np.linalg.norm(k.hands[..., ::2], axis=-1) > 0.45
     held_up = ((k.hands[..., 1] > k.head[:, None]) & (k.hand_speeds < 0.7)).sum() > 6
     something_else = held_up or _leaves_floor(k) or _waves_high(k) and np.median(k.hands[..., 1].max(1)) > 1.4
@@ -158,8 +158,8 @@ _RULES: dict[str, Rule] = {
     "stand up": _stands,
     "pick up": lambda k: k.hands[..., 1].min() < 0.45 and k.head[-1] > 1.3,
     "bow": lambda k: k.lean.max() > 30 and k.hips.min() > 0.65 and k.lean[-1] < 20 and _in_place(k),
-    "punch": lambda k: _strikes(k, 1.8),
-    "throw": lambda k: _strikes(k, 1.8),
+    "punch": _strikes,
+    "throw": _strikes,
     "drink": lambda k: (k.hands_to_face.min(1) < 0.28).sum() >= 6 and not _raises(k, LEFT) and _upright(k),
     "dance": lambda k: _hands_busy(k, 0.4) and reversals(k.hips, 0.015) >= 4 and _in_place(k, 2.5),
     "jumping jacks": lambda k: reversals(k.hands[..., 1].min(1), 0.4) >= 3 and np.ptp(k.feet[:, 0, 0]) > 0.12,

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.rig import Rig, check_size
+from egotwin_demo.body.rig import Rig, check_finite, check_size
 from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, OFFSETS, PARENTS, WRISTS
 from egotwin_demo.errors import Refusal
 
@@ -74,8 +74,7 @@ def parse_bvh(text: str) -> Rig:
     if len(values) != frames * width:
         cause = "it is cut short" if len(values) < frames * width else "its frame count is wrong"
         raise Refusal(f"{cause}: it announces {frames} frames and holds {len(values) / max(width, 1):.6g}")
-    if not np.isfinite(values).all():
-        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+    check_finite(values)
 
     columns = iter(values.reshape(frames, width).T)
     positions, world = np.empty((frames, len(names), 3)), np.empty((frames, len(names), 3, 3))

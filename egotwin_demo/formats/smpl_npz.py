@@ -10,7 +10,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body import smpl
 from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.rig import Rig, check_size
+from egotwin_demo.body.rig import Rig, check_finite, check_size
 from egotwin_demo.errors import Refusal
 
 POSE_KEYS = ("poses", "pose_body", "body_pose", "smpl_poses", "pose")
@@ -69,8 +69,7 @@ def smpl_rig(stored: Mapping[str, Array], fps: float) -> Rig:
     trans = np.zeros((len(poses), 3)) if trans is None else trans.reshape(-1, 3)
     if len(trans) != len(poses):
         raise Refusal(f"it has {len(poses)} poses but {len(trans)} translations")
-    if not (np.isfinite(poses).all() and np.isfinite(trans).all()):
-        raise Refusal("it holds values that are not numbers (NaN or infinity)")
+    check_finite(poses, trans)
     if (scaling := first_of("smpl_scaling")) is not None:
         trans = trans / scaling.item()
 

@@ -58,7 +58,7 @@ def paint_along(
     paint, generator, contacts = Paint(), torch.Generator().manual_seed(seed), detect_contacts(motion)
     for first in range(0, len(motion) - 1, WINDOW_POSES - 1):
         poses = np.minimum(first + np.arange(WINDOW_POSES), len(motion) - 1)
-        part = Motion(motion.pelvis[poses], motion.Rs_parent_joint[poses])
+        part = motion[poses]
         painter = Painter(models, setting, part[::POSES_PER_FRAME])
         given = Window(models, part, contacts[poses]).conditions(
             request.prompt, request.scales(models.config.scales)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import trimesh
 from jaxtyping import Float, UInt8
-from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.mesh import OUTFIT, body_mesh
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.render.gl import context, on_gl_thread
 from egotwin_demo.scene.camera import Lens
@@ -38,9 +38,7 @@ def render_body_view(
 
 def _observer_path(motion: Motion) -> Float[Array, "frames 4 4"]:
     """Follows from the front and to one side, loosely enough that travel still shows."""
-    # Point-mirrored ends put it right over the first and last pose, so that continued takes join up.
-    extended = np.pad(motion.pelvis, ((10, 10), (0, 0)), mode="reflect", reflect_type="odd")
-    followed = ndimage.gaussian_filter1d(extended, 2.5, axis=0)[10:-10]
+    followed = smoothed_keeping_ends(motion.pelvis, 2.5)  # so that continued takes join up
     followed[:, 1] = 0.92
     R_world_observer = rot.about("y", np.radians(42)) @ rot.about("x", np.radians(-14))
     return rot.rigid(np.tile(R_world_observer, (len(motion), 1, 1)), followed + 3.7 * R_world_observer[:, 2])

@@ -12,6 +12,7 @@ from scipy.interpolate import CubicSpline
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.errors import Refusal
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.drift import Hint, without_drift
@@ -117,8 +118,7 @@ def _refuse_if_lost(shown_at: Array, lost: Array) -> None:
 
 def _at_every_frame(Ts_world_camera: Float[Array, "shown 4 4"], shown_at: Array, count: int) -> Array:
     # Repeats come in uneven runs, such as 3, 3, 4, although the frames were evenly spaced.
-    extended = np.pad(shown_at.astype(float), 8, mode="reflect", reflect_type="odd")
-    times = ndimage.gaussian_filter1d(extended, 1.5)[8:-8]
+    times = smoothed_keeping_ends(shown_at.astype(float), 1.5)
     wanted = np.arange(count).clip(times[0], times[-1])
     turns, centres = (
         CubicSpline(times, v)(wanted)

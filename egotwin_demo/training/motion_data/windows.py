@@ -117,6 +117,5 @@ def _does(label: str, motion: Motion) -> bool:
 
 def _window(motion: Motion, contacts: Array, events: list[Event], rng: Random) -> Window:
     frames = np.minimum(np.arange(WINDOW_POSES), len(motion) - 1)
-    padded = Motion(motion.pelvis[frames], motion.Rs_parent_joint[frames])
     captions = [caption(events, rng, language) for language in (draw_language(rng), "English")]
-    return Window(padded, contacts[frames], len(motion), captions)
+    return Window(motion[frames], contacts[frames], len(motion), captions)
