@@ -18,13 +18,14 @@ from egotwin_demo.evaluation.paper_table import PaperMetrics, read_trials
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.config import DitConfig, ModelConfig, VaeConfig, save_config
-from egotwin_demo.model.dit import Noisy, first_frame_only
+from egotwin_demo.model.dit import Noisy
+from egotwin_demo.model.video_vae import first_frame_only
 from egotwin_demo.pipeline.models import Models, load_models
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.schedule import add_noise
+from egotwin_demo.scene.pictures import resized
 from egotwin_demo.training.commands import train
-from egotwin_demo.training.datasets import resized
 from egotwin_demo.training.options import WORD_VECTORS, TrainOptions
 
 SMALL = ModelConfig(

@@ -12,12 +12,14 @@ from tqdm import tqdm
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation.options import EvalOptions
+from egotwin_demo.model.base_model import COGVIDEOX, TERMS, stored_base
 from egotwin_demo.options import Options, UserPath
 from egotwin_demo.pipeline.batch import run_batch
 from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
 from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
+from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
 from egotwin_demo.pipeline.take import Progress, Take
@@ -41,6 +43,10 @@ class AppOptions(Options):
     users: Annotated[
         str | None, Field(description="names, with commas between, that each get a password and a history")
     ] = None
+    model: Annotated[UserPath | None, Field(description="a folder that `egotwin train` wrote, to offer")] = (
+        None
+    )
+    base_model: Annotated[str | None, Field(description="CogVideoX-5B-I2V as a hub ID or a folder")] = None
 
 
 class BatchOptions(Options):
@@ -49,9 +55,11 @@ class BatchOptions(Options):
 
 def _app(options: AppOptions) -> None:
     """Open the web page."""
+    from egotwin_demo.ui.offered_models import OfferedModels
     from egotwin_demo.ui.server import serve
 
-    serve(options.host, options.port, options.takes, options.users)
+    models = OfferedModels(options.model, options.base_model)
+    serve(options.host, options.port, options.takes, options.users, models)
 
 
 @contextmanager
@@ -65,8 +73,14 @@ def _progress_bar() -> Iterator[Progress]:
         yield show
 
 
+def _tell_before_download(base_model: str | None) -> None:
+    if base_model and stored_base(base_model) is None:
+        print(TERMS, file=sys.stderr)
+
+
 def _generate(request: Request) -> None:
     """Make one take."""
+    _tell_before_download(request.base_model or (COGVIDEOX if request.model == "cogvideox" else None))
     with _progress_bar() as show:
         take = generate(request, show)
     print(_summary(take))
@@ -126,33 +140,42 @@ def _doctor(options: Options) -> None:
 
 
 @contextmanager
-def _needing_train_extra() -> Iterator[None]:
+def _needing_extras() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise Refusal(f"This command needs {error.name}; install EgoTwin with its `train` extra.") from error
+        extra = "nymeria" if error.name == "projectaria_tools" else "train"
+        raise Refusal(
+            f"This command needs {error.name}; install EgoTwin with its `{extra}` extra."
+        ) from error
 
 
+@_needing_extras()
 def _data(options: DataOptions) -> None:
-    """Make training data from motion capture and generated places."""
-    with _needing_train_extra():
-        from egotwin_demo.training.commands import make_data
-    make_data(options)
+    """Make training data from motion capture and generated places, or from recordings."""
+    from egotwin_demo.training.commands import make_data
+
+    for line in make_data(options):
+        print(line)
 
 
+@_needing_extras()
+@out_of_memory_refused("lower --batch; on a base model, pass --lora-rank or use more GPUs")
 def _train(options: TrainOptions) -> None:
     """Train one stage."""
-    with _needing_train_extra():
-        from egotwin_demo.evaluation.fitting import train_evaluators
-        from egotwin_demo.evaluation.hand_fitting import train_hands
-        from egotwin_demo.training.commands import train
+    from egotwin_demo.evaluation.fitting import train_evaluators
+    from egotwin_demo.evaluation.hand_fitting import train_hands
+    from egotwin_demo.training.commands import train
+
+    _tell_before_download(options.base_model)
     {"evaluators": train_evaluators, "hands": train_hands}.get(options.stage, train)(options)
 
 
+@_needing_extras()
 def _eval(options: EvalOptions) -> None:
     """Measure a model, and print the tables as Markdown."""
-    with _needing_train_extra():
-        from egotwin_demo.evaluation.commands import evaluate
+    from egotwin_demo.evaluation.commands import evaluate
+
     for table in evaluate(options):
         print(table, flush=True)
 

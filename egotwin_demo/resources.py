@@ -11,4 +11,5 @@ WEIGHTS = _ROOT / "weights"
 
 
 def model_folder(name: str) -> Path:
-    return WEIGHTS if name == "compact" else Path(name)
+    """`cogvideox` repaints what the compact weights make."""
+    return WEIGHTS if name in ("compact", "cogvideox") else Path(name)

@@ -8,7 +8,7 @@ from egotwin_demo.resources import ASSETS
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.geometry import Geometry
 
-pytest_plugins = ["training_data"]
+pytest_plugins = ["training_data", "tiny_models", "nymeria_data"]
 
 ROOM_PHOTO = ASSETS / "examples/living_room.jpg"
 STREET_PHOTO = ASSETS / "examples/street.jpg"

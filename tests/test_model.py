@@ -3,36 +3,19 @@ from dataclasses import replace
 
 import pytest
 import torch
-from diffusers import CogVideoXDDIMScheduler, CogVideoXTransformer3DModel
-from diffusers.models.embeddings import get_3d_rotary_pos_embed
+from tiny_models import TINY, inputs, scrambled
+from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoConfig
 
 from egotwin_demo import Refusal
 from egotwin_demo.model.checkpoint import load_network, save_network
-from egotwin_demo.model.config import PAPER_DIT, DitConfig, ModelConfig, Scales, load_config, save_config
-from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, first_frame_only
-from egotwin_demo.model.interaction import interaction_mask
-from egotwin_demo.model.known import KNOWN_CHANNELS
+from egotwin_demo.model.config import PAPER_DIT, ModelConfig, Scales, load_config, save_config
+from egotwin_demo.model.dit import Dit
+from egotwin_demo.model.interaction import interaction_mask, motion_attention, text_and_video_attention
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.pretrained import from_hub, tokenizer_from_hub
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.sampling.guidance import guided_v
-from egotwin_demo.sampling.paths import lockstep, motion_leads
-from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
-from egotwin_demo.sampling.schedule import CLEAN, denoise
-
-TINY = DitConfig(
-    layers=2,
-    heads=2,
-    head_width=16,
-    feed_forward_ratio=4,
-    text_tokens=3,
-    text_width=8,
-    video_pixels=32,
-    motion_layers=1,
-    motion_width=16,
-)
 
 
 @pytest.fixture(autouse=True)
@@ -40,23 +23,6 @@ def seeded_without_gradients():
     torch.manual_seed(0)
     with torch.no_grad():
         yield
-
-
-def scrambled(network):
-    for parameter in network.parameters():
-        parameter.normal_(0, 0.2)
-    return network
-
-
-def inputs(config):
-    video = Noisy(
-        torch.randn(1, 16, 11, 4, 4), torch.tensor([400]), torch.randn(1, 16 + config.anchor, 11, 4, 4)
-    )
-    return (
-        torch.randn(1, 3, 8),
-        video,
-        Noisy(torch.randn(1, 21, 48), torch.tensor([200]), torch.randn(1, 21, KNOWN_CHANNELS)),
-    )
 
 
 def test_the_same_class_has_the_papers_size():
@@ -69,37 +35,18 @@ def test_the_same_class_has_the_papers_size():
     assert interaction_mask(PAPER_DIT, torch.device("meta")).shape == (226 + 9900 + 21,) * 2
 
 
-def test_without_motion_it_is_cogvideox():
-    theirs = scrambled(
-        CogVideoXTransformer3DModel(
-            2,
-            16,
-            32,
-            16,
-            time_embed_dim=64,
-            text_embed_dim=8,
-            num_layers=2,
-            sample_width=4,
-            sample_height=4,
-            sample_frames=41,
-            max_text_seq_length=3,
-            use_rotary_positional_embeddings=True,
-            use_learned_positional_embeddings=True,
-        )
-    ).eval()
-    config = replace(TINY, anchor=False)
-    ours = Dit(config)
-    renamed = {
-        k.replace("net.0.proj", "widen").replace("net.2", "narrow"): v for k, v in theirs.state_dict().items()
-    }
-    missing, unexpected = ours.load_state_dict(renamed, strict=False)
-    assert not unexpected and all("motion" in name for name in missing)
-
-    text, video, _ = inputs(config)
-    rotary = get_3d_rotary_pos_embed(16, ((0, 0), (2, 2)), (2, 2), 11)
-    stacked = torch.cat([video.latents, video.condition], dim=1).transpose(1, 2)
-    expected = theirs(stacked, text, video.t, image_rotary_emb=rotary).sample.transpose(1, 2)
-    torch.testing.assert_close(ours(text, video, None)[0], expected, atol=1e-4, rtol=1e-4)
+@pytest.mark.parametrize("gradients", [False, True])
+def test_attention_by_query_group_is_attention_under_the_mask(gradients):
+    with torch.set_grad_enabled(gradients):
+        q, k, v = given = [torch.randn(2, 2, 3 + 44 + 21, 16, requires_grad=gradients) for _ in range(3)]
+        dense = scaled_dot_product_attention(q, k, v, interaction_mask(TINY, q.device))
+        moving = motion_attention(q[:, :, -21:], k, v, TINY)
+        split = torch.cat([text_and_video_attention(q[:, :, :-21], k, v, TINY), moving], dim=2)
+        torch.testing.assert_close(split, dense)
+        if gradients:
+            torch.testing.assert_close(
+                *(torch.autograd.grad(x.square().sum(), given) for x in (split, dense))
+            )
 
 
 def test_the_mask_links_observations_and_actions_as_the_paper_does():
@@ -126,51 +73,6 @@ def test_both_vaes_are_causal():
     torch.testing.assert_close(
         video_vae.decode(pictures[:, :, :2]), video_vae.decode(pictures)[:, :5], atol=1e-3, rtol=0
     )
-
-
-def test_guidance_of_one_is_the_plain_model_and_of_zero_ignores_the_condition():
-    dit = scrambled(Dit(TINY))
-    text, video, motion = inputs(TINY)
-    noise = torch.randn_like(motion.latents)
-    torch.testing.assert_close(
-        guided_v(dit, text, motion, noise, video, Scales(1, 1, 1)),
-        dit(text, video, motion)[::-1],
-        atol=1e-4,
-        rtol=0,
-    )
-    v_motion, v_video = guided_v(dit, text, motion, noise, video, Scales(0, 0, 0))
-    blank = video._replace(condition=first_frame_only(video.condition))
-    torch.testing.assert_close(v_motion, dit(0 * text, None, motion)[1], atol=1e-4, rtol=0)
-    torch.testing.assert_close(
-        v_video,
-        dit(0 * text, blank, Noisy(noise, torch.tensor([PURE_NOISE]), motion.condition))[0],
-        atol=1e-4,
-        rtol=0,
-    )
-
-
-@pytest.mark.parametrize("t", [999, 499, 19])
-def test_a_step_is_cogvideoxs_ddim_step(t):
-    scheduler = CogVideoXDDIMScheduler(
-        prediction_type="v_prediction",
-        rescale_betas_zero_snr=True,
-        snr_shift_scale=1.0,
-        timestep_spacing="trailing",
-    )
-    scheduler.set_timesteps(50)
-    noisy, v = torch.randn(2, 1, 30)
-    ours, _ = denoise(noisy, v, torch.tensor([t]), torch.tensor([t - 20]))
-    torch.testing.assert_close(ours, scheduler.step(v, t, noisy).prev_sample.float(), atol=1e-4, rtol=0)
-
-
-@pytest.mark.parametrize("steps", [4, 20, 200])
-def test_the_default_path_ends_with_both_modalities_denoising(steps):
-    alone, together = motion_leads(steps)
-    assert (
-        alone[0] == (PURE_NOISE, PURE_NOISE) and together[0] == alone[-1] and together[-1] == (CLEAN, CLEAN)
-    )
-    assert len(alone) + len(together) - 2 == steps
-    assert CLEAN < together[-2].motion < together[-2].video < PURE_NOISE
 
 
 def test_a_model_folder_round_trips(tmp_path):
@@ -216,16 +118,6 @@ def test_only_the_mask_keeps_the_last_action_from_the_first_frame(masked):
         dit(text, video, motion._replace(latents=x))[0][:, :, 0] for x in (motion.latents, changed)
     )
     assert torch.equal(before, after) == masked
-
-
-@pytest.mark.parametrize("shared", [True, False])
-def test_given_latents_come_out_of_the_sampler_as_they_went_in(shared):
-    dit = scrambled(Dit(replace(TINY, shared_timestep=shared)))
-    text, video, motion = inputs(TINY)
-    given = Conditions(text, motion.condition, Scales(3, 2, 2), torch.randn(1, 3, 48), video.condition)
-    noise = Sample.noise(TINY, torch.Generator().manual_seed(0), torch.device("cpu"))
-    sample = denoise_along(dit, noise, given, lockstep(5), lambda: None)
-    torch.testing.assert_close(sample.motion[:, :3], given.first_latents, atol=1e-3, rtol=0)
 
 
 def test_a_cache_that_holds_the_model_but_not_its_tokenizer_still_gives_words(tmp_path):

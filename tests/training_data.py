@@ -15,7 +15,7 @@ from egotwin_demo.cli import main
 from egotwin_demo.training.capture_data import rendered
 from egotwin_demo.training.motion_data import shard
 from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
-from egotwin_demo.training.shards import _write
+from egotwin_demo.training.shards import make_shard
 from egotwin_demo.training.stage_data import shard as pairs
 from egotwin_demo.training.world_data import clips, photos
 
@@ -95,17 +95,17 @@ def cache(source):
         patch.setattr(clips, "WINDOWS_PER_SHARD", 16)
         patch.setattr(clips, "CLIPS_PER_SHARD", 2)
         patch.setattr(photos, "PHOTOS_PER_SHARD", 13)
-        _write(root / "windows", lambda n: shard.window_shard(root / "mocap.npz", False, 0, n), 0)
-        _write(root / "photos", lambda n: photos.photo_shard(source / "scenes", False, 0, n), 0)
-        _write(
+        make_shard(root / "windows", lambda n: shard.window_shard(root / "mocap.npz", False, 0, n), 0)
+        make_shard(root / "photos", lambda n: photos.photo_shard(source / "scenes", False, 0, n), 0)
+        make_shard(
             root / "clips", lambda n: clips.clip_shard(source / "scenes", root / "windows", False, 0, n), 0
         )
         patch.setattr(clips, "CLIPS_PER_SHARD", 4)
-        _write(root / "trials", lambda n: clips.trial_shard(source / "scenes", root / "windows", 0, n), 0)
+        make_shard(root / "trials", lambda n: clips.trial_shard(source / "scenes", root / "windows", 0, n), 0)
         patch.setattr(pairs, "PAIRS_PER_SHARD", 4)
-        _write(root / "pairs", lambda n: pairs.pair_shard(root / "mocap.npz", False, 0, n), 0)
+        make_shard(root / "pairs", lambda n: pairs.pair_shard(root / "mocap.npz", False, 0, n), 0)
         patch.setattr(rendered, "SIGHTINGS_PER_SHARD", 1)
-        _write(
+        make_shard(
             root / "sightings",
             lambda n: rendered.sighting_shard(source / "scenes", root / "mocap.npz", False, 0, n),
             0,
@@ -115,3 +115,15 @@ def cache(source):
 
 def train(cache, out, *arguments):
     return main(["train", *arguments, "--cache", str(cache), "--out", str(out)])
+
+
+@pytest.fixture(scope="session")
+def paper_model(base_model, nymeria_cache, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "paper"
+    for stage in (
+        ["motion-vae", "--base-model", str(base_model)],
+        ["text-to-motion"],
+        ["joint", "--lora-rank", "2"],
+    ):
+        assert train(nymeria_cache, folder, *stage, "--steps", "10", "--batch", "2") == 0
+    return folder

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.interpolate import CubicSpline
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -95,3 +96,13 @@ class Motion:
         """Left and right swapped, by a reflection in the plane x = 0."""
         flip = np.array([-1.0, 1.0, 1.0])
         return Motion(self.pelvis * flip, self.Rs_parent_joint[:, MIRRORED] * np.outer(flip, flip))
+
+
+def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
+    if len(motion) == 1 or abs(fps / new_fps - 1) < 1e-4:
+        return motion
+    seconds = np.arange(len(motion)) / fps
+    wanted = np.arange(0, seconds[-1] + 1e-3, 1 / new_fps)
+    return Motion(
+        CubicSpline(seconds, motion.pelvis)(wanted), rot.splined(seconds, motion.Rs_parent_joint, wanted)
+    )

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 from scipy import ndimage
-from scipy.interpolate import CubicSpline
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -33,16 +32,6 @@ _HIPS = [leg[0] for leg in LEGS.values()]
 _LEG_M = float(np.linalg.norm(OFFSETS[LEGS["Left"][1:]], axis=1).sum())
 _FALLING_M_S2 = -6
 _MOST_FLOOR_DRIFT_M = 0.5  # more than this is a flight of stairs or a ladder, and is kept
-
-
-def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
-    if len(motion) == 1 or abs(fps / new_fps - 1) < 1e-4:
-        return motion
-    seconds = np.arange(len(motion)) / fps
-    wanted = np.arange(0, seconds[-1] + 1e-3, 1 / new_fps)
-    return Motion(
-        CubicSpline(seconds, motion.pelvis)(wanted), rot.splined(seconds, motion.Rs_parent_joint, wanted)
-    )
 
 
 def in_our_world(rig: Rig, joints: JointMap) -> Rig:

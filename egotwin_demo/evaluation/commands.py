@@ -23,8 +23,8 @@ def evaluate(options: EvalOptions) -> Iterator[Table]:
     for part, folder in (("motion", "windows"), ("motion", "held_out/windows"), ("paper", "held_out/trials")):
         if part in parts:
             shard_paths(options.cache / folder)
-    scales = options.model_dump(include={"text_scale", "video_scale", "motion_scale"})
-    candidates = {options.model: Candidate(load_models(options.model), **scales)}
+    scales = options.model_dump(include={"text_scale", "video_scale", "motion_scale", "fast"})
+    candidates = {options.model: Candidate(load_models(options.model, fast=options.fast), **scales)}
     if parts != {"prompts"}:
         evaluators = Evaluators.load(model_folder(options.evaluators), options.word_vectors)
     if "paper" in parts:

@@ -17,7 +17,7 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.word_vectors import WordVectors
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.model.motion_vae import Features
-from egotwin_demo.training.datasets import resized
+from egotwin_demo.scene.pictures import resized
 
 Video = UInt8[Array, "frames size size 3"]
 Embedding = Float[Tensor, "batch 32"]

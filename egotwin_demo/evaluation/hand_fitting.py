@@ -26,8 +26,9 @@ from egotwin_demo.render.gl import canvas, on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import LEVEL_MOUNT, Lens
 from egotwin_demo.scene.lighting import Lighting
+from egotwin_demo.scene.pictures import resized
 from egotwin_demo.training.commands import start
-from egotwin_demo.training.datasets import read_all, resized
+from egotwin_demo.training.datasets import read_all
 from egotwin_demo.training.diffusion import draw_rows
 from egotwin_demo.training.loop import Losses
 from egotwin_demo.training.options import TrainOptions

@@ -13,7 +13,7 @@ from egotwin_demo.body.mesh import body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import REST_POSITIONS, WRISTS
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.training.datasets import resized
+from egotwin_demo.scene.pictures import resized
 
 HAND_PIXELS, HAND_CELLS = 96, 12
 LEAST_SHOWING = 0.1  # of a hand

@@ -21,6 +21,7 @@ class EvalOptions(Options):
     text_scale: Annotated[float | None, Field(description="in place of the model's own")] = None
     video_scale: Annotated[float | None, Field(description="in place of the model's own")] = None
     motion_scale: Annotated[float | None, Field(description="in place of the model's own")] = None
+    fast: Annotated[bool, Field(description="with the fast preset")] = False
     evaluators: Annotated[str, Field(description="compact, or a folder from `train evaluators`")] = "compact"
     word_vectors: WordVectorSource = WORD_VECTORS
     i3d: Annotated[Path | None, Field(description="I3D as an ONNX file, for FVD; else a stand-in")] = None

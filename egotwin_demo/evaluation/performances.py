@@ -1,32 +1,26 @@
 """Asks a model for a take, as a user would, and spoils real ones for the control rows."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.evaluators import Video
 from egotwin_demo.formats.photo import Photo
 from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
-from egotwin_demo.model.dit import video_condition
 from egotwin_demo.pipeline.filming import ego_frames
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.reel import Reel
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import build_setting
-from egotwin_demo.pipeline.window import Window
-from egotwin_demo.sampling.paths import lockstep
-from egotwin_demo.sampling.sampler import Sample, denoise_along
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.training.datasets import resized
+from egotwin_demo.scene.pictures import resized
 
 Picture = UInt8[Array, "size size 3"]
 
@@ -44,36 +38,19 @@ class Candidate:
         return Performer(self.models, self._request(prompt), seed, Opening(start)).perform()
 
     def take(self, prompt: str, start: Motion, photo: Picture, lens: Lens, seed: int) -> tuple[Motion, Video]:
+        request = self._request(prompt).model_copy(update={"motion_only": False})
         if not self.models.config.dit.anchor:
-            return self._as_the_paper_does(self._request(prompt), start, photo, seed)
+            reel = Reel(self.models, [photo])
+            motion = Performer(self.models, request, seed, Opening(start), reel=reel).perform()
+            return motion, resized(np.array(reel.frames[:WINDOW_FRAMES]), len(photo))
         setting = build_setting(
             Photo(photo, None), self.models.estimate_geometry(photo, lens.fov_degrees), start
         )
-        opening, request = (
-            Opening(start, setting),
-            self._request(prompt).model_copy(update={"motion_only": False}),
-        )
+        opening = Opening(start, setting)
         motion = Performer(self.models, request, seed, opening).perform()
         return motion, np.array(
             list(ego_frames(setting, opening.paint, motion[::POSES_PER_FRAME], len(photo)))
         )
-
-    def _as_the_paper_does(
-        self, request: Request, start: Motion, photo: Picture, seed: int
-    ) -> tuple[Motion, Video]:
-        """Both modalities in lockstep, straight out of their decoders."""
-        models, config = self.models, self.models.config
-        opaque = np.dstack(
-            [resized(photo, config.dit.video_pixels), np.full((config.dit.video_pixels,) * 2, 255, np.uint8)]
-        )
-        still = torch.from_numpy(opaque).to(models.device).expand(1, WINDOW_FRAMES, -1, -1, -1)
-        window = Window(models, start, detect_contacts(start))
-        given = window.conditions(request.prompt, request.scales(config.scales))
-        given = replace(given, draft=video_condition(config.dit, models.video_vae.encode_draft(still)))
-        noise = Sample.noise(config.dit, torch.Generator().manual_seed(seed), models.device)
-        sample = denoise_along(models.dit, noise, given, lockstep(request.steps), lambda: None)
-        frames = models.video_vae.decode(sample.video)[0].clamp(0, 255).byte().cpu().numpy()
-        return window.decoded(sample)[0], resized(frames, len(photo))
 
 
 def spoiled_motion(motion: Motion, rng: np.random.Generator) -> Motion:

@@ -17,7 +17,7 @@ from egotwin_demo.evaluation.inception import INCEPTION, Inception
 from egotwin_demo.model.device import best_device, fast_precision
 from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, tokenizer_from_hub
 from egotwin_demo.scene.depth_net import Backbone
-from egotwin_demo.training.datasets import resized
+from egotwin_demo.scene.pictures import resized
 
 VideoFeatures = Callable[[Video], Float[Array, "... width"]]
 Similarity = Callable[[list[Video], list[str]], Float[Array, " videos"]]

@@ -10,7 +10,7 @@ import imageio_ffmpeg
 import numpy as np
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.formats.ffmpeg import letterbox
+from egotwin_demo.formats.ffmpeg import header_of, letterbox
 from egotwin_demo.formats.mp4 import mp4_writer
 
 _WIDTH, _HEIGHT = 720, 360
@@ -29,16 +29,11 @@ def _tiles(video: Path, label: str, fps: float) -> Iterator[Array]:
             )
 
 
-def rate_of(video: Path) -> float:
-    with closing(imageio_ffmpeg.read_frames(str(video.absolute()))) as reader:
-        return float(next(reader)["fps"])
-
-
 def write_contact_video(
     videos: Sequence[Path], labels: Sequence[str], path: Path, on_frame: Callable[[], None]
 ) -> None:
     """Two go one above the other, and more go two abreast. One that ends early holds its last frame."""
-    fps, columns = max(map(rate_of, videos)), 1 + (len(videos) > 2)
+    fps, columns = max(header_of(video)["fps"] for video in videos), 1 + (len(videos) > 2)
     streams = [
         chain(_tiles(video, label, fps), repeat(None)) for video, label in zip(videos, labels, strict=True)
     ]

@@ -2,20 +2,21 @@
 
 import subprocess
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 import imageio_ffmpeg
 
 # A playlist could make ffmpeg read other files or the network.
-_ONLY_VIDEO_FILES = "-protocol_whitelist file -format_whitelist mov,matroska,avi,mpegts,asf,flv,ogg,gif"
+ONLY_VIDEO_FILES = "-protocol_whitelist file -format_whitelist mov,matroska,avi,mpegts,asf,flv,ogg,gif"
 
 
 def transcode(
     source: Path, target: Path, options: list[str], on_wait: Callable[[], None] = lambda: None
 ) -> subprocess.CompletedProcess[str]:
     """An exception from `on_wait`, which is called five times a second, stops ffmpeg."""
-    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", *_ONLY_VIDEO_FILES.split()]
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", *ONLY_VIDEO_FILES.split()]
     command += ["-i", f"file:{source.absolute()}", *options, f"file:{target.absolute()}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as ffmpeg:
         try:
@@ -28,6 +29,14 @@ def transcode(
             ffmpeg.kill()
 
 
+def header_of(video: Path) -> dict[str, Any]:
+    """With the keys `size`, `fps` and `duration`."""
+    with closing(
+        imageio_ffmpeg.read_frames(str(video.absolute()), input_params=ONLY_VIDEO_FILES.split())
+    ) as reader:
+        return next(reader)
+
+
 def letterbox(width: int, height: int) -> str:
     """The filters that fit a whole picture into this size."""
     fitted = f"scale={width}:{height}:force_original_aspect_ratio=decrease:force_divisible_by=2:flags=area"
@@ -35,7 +44,7 @@ def letterbox(width: int, height: int) -> str:
 
 
 def write_gif(video: Path, path: Path) -> None:
-    if transcode(
-        video, path, ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse", "-f", "gif"]
-    ).returncode:
+    """With a palette for each frame: one for all would keep every frame in memory until the last."""
+    palettes = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
+    if transcode(video, path, ["-vf", palettes, "-f", "gif"]).returncode:
         raise OSError(f"{video.name} could not be made into a GIF")

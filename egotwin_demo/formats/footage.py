@@ -1,6 +1,7 @@
 """Reads a video as phones save it: rotated, HEVC, of any size, at a variable rate."""
 
 import logging
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from jaxtyping import UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.errors import Refusal
-from egotwin_demo.formats.ffmpeg import letterbox, transcode
+from egotwin_demo.formats.ffmpeg import ONLY_VIDEO_FILES, header_of, letterbox, transcode
 from egotwin_demo.formats.photo import MAX_ASPECT, MIN_SIDE
 
 MAX_FOOTAGE_SECONDS = 180
@@ -33,8 +34,14 @@ class Footage:
     height: int
     seconds: float
 
+    @classmethod
+    def at(cls, path: Path) -> "Footage":
+        header = header_of(path)
+        width, height = header["size"]
+        return cls(path.absolute(), width, height, header["duration"])
+
     def frames(self, filters: str = "null", first: int = 0) -> Iterator[_Frame]:
-        seek = ["-ss", str(first / MOTION_FPS)]
+        seek = ["-ss", str(first / MOTION_FPS), *ONLY_VIDEO_FILES.split()]
         with closing(
             imageio_ffmpeg.read_frames(str(self.path), input_params=seek, output_params=["-vf", filters])
         ) as reader:
@@ -50,11 +57,12 @@ class Footage:
     def letterboxed(self, size: int, first: int) -> Iterator[_Frame]:
         return self.frames(letterbox(size, size), first)
 
-    def squares(self, size: int, fps: int) -> Iterator[_Frame]:
+    def squares(self, size: int, fps: int, first: int = 0) -> Iterator[_Frame]:
         """The central square. Above 16 a second, frames repeat."""
         side = min(self.width, self.height)
         return self.frames(
-            f"tpad=stop=1:stop_mode=clone,fps={fps}:round=up,crop={side}:{side},scale={size}:{size}:flags=area"
+            f"tpad=stop=1:stop_mode=clone,fps={fps}:round=up,crop={side}:{side},scale={size}:{size}:flags=area",
+            first,
         )
 
 
@@ -70,51 +78,32 @@ def import_footage(
         raise Refusal(f"There is no video at {video}.")
     shrink = f"min(1,{short_side}/min(iw*sar,ih))"
     size = f"scale='2*round(iw*sar*{shrink}/2)':'2*round(ih*{shrink}/2)':flags=area,setsar=1"
-    options = [
-        "-map",
-        "0:v:0",
-        "-map_metadata",
-        "-1",
-        "-map_chapters",
-        "-1",
-        "-vf",
-        f"setpts=PTS-STARTPTS,fps={MOTION_FPS},{size}",
-    ]
-    options += ["-frames:v", str(round(MOTION_FPS * (seconds or MAX_FOOTAGE_SECONDS + 1)) + 1)]
-    options += [
-        "-c:v",
-        "libx264",
-        "-crf",
-        "14",
-        "-preset",
-        "superfast",
-        "-pix_fmt",
-        "yuv420p",
-        "-g",
-        str(_GROUP_FRAMES),
-    ]
+    frames = round(MOTION_FPS * min(seconds or math.inf, MAX_FOOTAGE_SECONDS + 1)) + 1
+    options = (
+        f"-map 0:v:0 -map_metadata -1 -map_chapters -1 -vf setpts=PTS-STARTPTS,fps={MOTION_FPS},{size} "
+        f"-frames:v {frames} -c:v libx264 -crf 14 -preset superfast -pix_fmt yuv420p -g {_GROUP_FRAMES}"
+    ).split()
     copy.parent.mkdir(exist_ok=True)
     try:
         done = transcode(video, copy, options, on_wait)
         if done.returncode:
             raise OSError(done.stderr)
-        with closing(imageio_ffmpeg.read_frames(str(copy))) as reader:
-            meta = next(reader)
+        footage = Footage.at(copy)
     except (OSError, RuntimeError) as error:
         raise Refusal(
             f"{video.name} could not be read as a video; use a complete MP4, MOV, MKV, WebM or AVI."
         ) from error
     if "partial file" in done.stderr or "ended prematurely" in done.stderr:
         raise Refusal(f"{video.name} is cut short; copy it again.")
-    width, height = meta["size"]
+    width, height = footage.width, footage.height
     if min(width, height) < MIN_SIDE or max(width, height) > MAX_ASPECT * min(width, height):
         raise Refusal(
             f"{video.name} needs at least {MIN_SIDE} pixels a side, and sides within {MAX_ASPECT} to 1."
         )
-    if meta["duration"] > MAX_FOOTAGE_SECONDS + 0.5:
+    if footage.seconds > MAX_FOOTAGE_SECONDS + 0.5:
         raise Refusal(
-            f"{video.name} is longer than the limit of {MAX_FOOTAGE_SECONDS} s; cut it, or set seconds."
+            f"{video.name} is longer than the limit of {MAX_FOOTAGE_SECONDS} s; cut it, or set fewer seconds."
         )
-    if meta["duration"] < 0.9:
+    if footage.seconds < 0.9:
         raise Refusal(f"{video.name} is shorter than a second.")
-    return Footage(copy, width, height, meta["duration"])
+    return footage

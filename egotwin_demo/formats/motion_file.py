@@ -9,9 +9,9 @@ import numpy as np
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import smpl
-from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.motion import Motion, resampled
 from egotwin_demo.body.retarget import retarget
-from egotwin_demo.body.rig import Rig, check_size
+from egotwin_demo.body.rig import MAX_FRAMES, Rig, check_size
 from egotwin_demo.body.skeleton import JOINT_NAMES
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.bvh import parse_bvh
@@ -69,6 +69,15 @@ class Recording:
     motion: Motion
     fps: float
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return (len(self.motion) - 1) / self.fps
+
+    def at(self, fps: float) -> Motion:
+        if self.seconds * fps > MAX_FRAMES:
+            raise Refusal(f"At {fps:g} fps the motion would pass the limit of {MAX_FRAMES} frames.")
+        return resampled(self.motion, self.fps, fps)
 
 
 def read_motion(path: Path, animation: str | None = None, fps: float | None = None) -> Recording:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.formats.ffmpeg import header_of
 
 _OPTIONS = "-crf 18 -preset superfast -movflags +faststart -colorspace smpte170m -threads 2"
 
@@ -33,7 +34,6 @@ def mp4_writer(
         yield lambda frame: encoder.send(np.ascontiguousarray(frame))
     # The encoder's exit status is not passed on, so a full disk would go unnoticed.
     try:
-        with closing(imageio_ffmpeg.read_frames(str(path.absolute()))) as reader:
-            next(reader)
+        header_of(path)
     except (OSError, RuntimeError) as error:
         raise OSError(errno.EIO, f"{path.name} came out incomplete, as it does on a full disk") from error

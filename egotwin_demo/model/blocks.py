@@ -2,15 +2,15 @@
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from torch import Tensor, nn
 
 from egotwin_demo.model.config import DitConfig
 from egotwin_demo.model.embeddings import Rotary, rotated
+from egotwin_demo.model.interaction import Heads, motion_attention, text_and_video_attention
 
 Tokens = Float[Tensor, "batch tokens width"]
 Clock = Float[Tensor, "batch time_width"]
-Heads = Float[Tensor, "batch heads tokens head_width"]
 
 
 class AdaptiveNorm(nn.Module):
@@ -78,14 +78,17 @@ class Branch(nn.Module):
         parts = update.split([x.shape[1] for x in streams], dim=1)
         return [torch.addcmul(x, *gated) for x, *gated in zip(streams, gates, parts, strict=False)]
 
-    def before_attention(self, streams: list[Tokens], clock: Clock) -> tuple[list[Heads], list[Tokens]]:
+    def before_attention(
+        self, streams: list[Tokens], clock: Clock, rotary: Rotary | None = None
+    ) -> tuple[list[Heads], list[Tokens]]:
         normed, gates = self._normed(self.norm1, streams, clock)
-        return self.attn1(normed), gates
+        q, k, v = self.attn1(normed)
+        return [q, k, v] if rotary is None else [rotated(q, rotary), rotated(k, rotary), v], gates
 
     def after_attention(
-        self, streams: list[Tokens], attended: Tokens, gates: list[Tokens], clock: Clock
+        self, streams: list[Tokens], attended: Heads, gates: list[Tokens], clock: Clock
     ) -> list[Tokens]:
-        streams = self._added(streams, self.attn1.to_out[0](attended), gates)
+        streams = self._added(streams, self.attn1.to_out[0](attended.transpose(1, 2).flatten(2)), gates)
         normed, gates = self._normed(self.norm2, streams, clock)
         return self._added(streams, self.ff(normed), gates)
 
@@ -95,6 +98,7 @@ class JointBlock(Branch):
 
     def __init__(self, config: DitConfig, with_motion: bool):
         super().__init__(config.width, config.feed_forward_ratio, 2, config)
+        self.config = config
         self.motion = Branch(config.motion_width, 4, 1, config) if with_motion else None
 
     def forward(
@@ -103,18 +107,26 @@ class JointBlock(Branch):
         motion: Tokens | None,
         clock: Clock,
         rotary: Rotary | None,
-        mask: Bool[Tensor, "queries keys"] | None,
+        motion_alone: bool = False,
     ) -> tuple[list[Tokens], Tokens | None]:
-        (q, k, v), gates = self.before_attention(text_and_video, clock)
-        if rotary is not None:
-            q, k = rotated(q, rotary), rotated(k, rotary)
-        if self.motion is None or motion is None:
-            attended = F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)
-            return self.after_attention(text_and_video, attended, gates, clock), motion
-
-        own, motion_gates = self.motion.before_attention([motion], clock)
-        shared = q.shape[2]
-        q, k, v = (torch.cat(pair, dim=2) for pair in zip((q, k, v), own, strict=True))
-        attended = F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2)
-        [motion] = self.motion.after_attention([motion], attended[:, shared:], motion_gates, clock)
-        return self.after_attention(text_and_video, attended[:, :shared], gates, clock), motion
+        """With `motion_alone`, text and video are read and not updated."""
+        (q, k, v), gates = self.before_attention(text_and_video, clock, rotary)
+        masked = False
+        if self.motion is not None and motion is not None:
+            masked = len(text_and_video) > 1 and self.config.interaction_mask
+            (q_motion, *own), motion_gates = self.motion.before_attention([motion], clock)
+            k, v = (torch.cat(pair, dim=2) for pair in zip((k, v), own, strict=True))
+            attended = (
+                motion_attention(q_motion, k, v, self.config)
+                if masked
+                else F.scaled_dot_product_attention(q_motion, k, v)
+            )
+            [motion] = self.motion.after_attention([motion], attended, motion_gates, clock)
+        if motion_alone:
+            return text_and_video, motion
+        attended = (
+            text_and_video_attention(q, k, v, self.config)
+            if masked
+            else F.scaled_dot_product_attention(q, k, v)
+        )
+        return self.after_attention(text_and_video, attended, gates, clock), motion

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from egotwin_demo.errors import Refusal
@@ -18,7 +18,7 @@ _Network = TypeVar("_Network", bound=nn.Module)
 def write_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
     """A kill leaves the old file or the new one, never a part."""
     partial = path.with_suffix(".partial")
-    partial.write_bytes(save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, metadata))
+    save_file({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, partial, metadata)
     partial.replace(path)
 
 

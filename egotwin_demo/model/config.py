@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from types import ModuleType
 
+from pydantic import TypeAdapter
+
 from egotwin_demo.body import features, root_centric
 from egotwin_demo.body.features import FEATURE_COUNT
 from egotwin_demo.body.motion import MOTION_FPS
@@ -46,6 +48,9 @@ class DitConfig:
     anchor: bool = True
     interaction_mask: bool = True
     shared_timestep: bool = False
+    # Where the square lies in the grid that a base model was trained on.
+    first_row: int = 0
+    first_column: int = 0
 
     @property
     def width(self) -> int:
@@ -88,6 +93,9 @@ class ModelConfig:
     video_vae: VaeConfig = VaeConfig(48, 16, (32, 64, 96), (1, 1, 1))
     root_centric: bool = False
     scales: Scales = Scales()
+    steps: int = 20
+    # A CogVideoX checkpoint. Its text encoder and video VAE then take the place of those above.
+    base_model: str | None = None
 
     @property
     def representation(self) -> ModuleType:
@@ -107,6 +115,7 @@ PAPER_DIT = DitConfig(
     motion_width=768,
     motion_channels=64,
     anchor=False,
+    first_column=8,
 )
 
 
@@ -120,13 +129,7 @@ def load_config(folder: Path) -> ModelConfig:
         stored = json.loads((folder / "config.json").read_bytes())
         version = stored["format_version"]
         if version == FORMAT_VERSION:
-            motion_vae, video_vae = (
-                VaeConfig(s["channels"], s["latent_channels"], tuple(s["widths"]), tuple(s["blocks"]))
-                for s in (stored["motion_vae"], stored["video_vae"])
-            )
-            dit, at_root = DitConfig(**stored["dit"]), stored.get("root_centric", False)
-            scales = Scales(**stored.get("scales", {}))
-            return ModelConfig(stored["text_encoder"], dit, motion_vae, video_vae, at_root, scales)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+            return TypeAdapter(ModelConfig).validate_python(stored)
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise Refusal(f"{folder} is not a model folder: it has no readable config.json.") from error
     raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")

@@ -15,6 +15,10 @@ def has_fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def weight_dtype(device: torch.device) -> torch.dtype:
+    return torch.bfloat16 if has_fast_bf16(device) else torch.float32
+
+
 def fast_precision(device: torch.device) -> torch.autocast:
     kind = "cuda" if device.type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=has_fast_bf16(device))

@@ -1,5 +1,7 @@
 """The triple-branch diffusion transformer. It predicts v for video and motion."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -7,11 +9,11 @@ import torch.nn.functional as F
 from einops import rearrange
 from jaxtyping import Float, Int
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from egotwin_demo.model.blocks import AdaptiveNorm, Clock, JointBlock, Tokens
 from egotwin_demo.model.config import DitConfig
-from egotwin_demo.model.embeddings import sinusoid, video_rotary
-from egotwin_demo.model.interaction import interaction_mask
+from egotwin_demo.model.embeddings import motion_places, sinusoid, video_rotary
 from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
@@ -28,14 +30,12 @@ class Noisy(NamedTuple):
     condition: Float[Tensor, "batch ..."]
 
 
-def first_frame_only(draft: VideoLatents) -> VideoLatents:
-    """What an image-to-video model is given in place of a draft."""
-    return F.pad(draft[:, :, :1], (0, 0, 0, 0, 0, draft.shape[2] - 1))
+@dataclass
+class UpperLayers:
+    """What the upper half of the layers last added to the video, to `reuse` in their place."""
 
-
-def video_condition(config: DitConfig, draft: VideoLatents) -> VideoLatents:
-    """With the anchor off, the first frame alone and without its known-pixel channel."""
-    return draft if config.anchor else first_frame_only(draft[:, :-1])
+    reuse: bool = False
+    added: Tokens | None = None
 
 
 class TimeEmbedding(nn.Module):
@@ -45,7 +45,8 @@ class TimeEmbedding(nn.Module):
         super().__init__()
         self.width = config.width
         self.linear_1 = nn.Linear(config.width, config.time_width)
-        self.motion_linear_1 = nn.Linear(config.width, config.time_width, bias=False)
+        if config.motion_layers:
+            self.motion_linear_1 = nn.Linear(config.width, config.time_width, bias=False)
         self.linear_2 = nn.Linear(config.time_width, config.time_width)
 
     def forward(self, t_video: Int[Tensor, " batch"], t_motion: Int[Tensor, " batch"] | None) -> Clock:
@@ -78,6 +79,7 @@ class Dit(nn.Module):
     def __init__(self, config: DitConfig):
         super().__init__()
         self.config = config
+        self.checkpointing = False  # trades a third more arithmetic for memory, when training
         self.time_embedding = TimeEmbedding(config)
         self.patch_embed = PatchEmbedding(config)
         self.transformer_blocks = nn.ModuleList(
@@ -86,40 +88,54 @@ class Dit(nn.Module):
         self.norm_final = nn.LayerNorm(config.width)
         self.norm_out = AdaptiveNorm(config.time_width, config.width, 2)
         self.proj_out = nn.Linear(config.width, config.video_channels * config.patch**2)
-        self.motion_embed = nn.Linear(config.motion_channels, config.motion_width)
-        self.motion_known = nn.Linear(KNOWN_CHANNELS, config.motion_width)
-        self.motion_norm_out = AdaptiveNorm(config.time_width, config.motion_width, 2)
-        self.motion_proj_out = nn.Linear(config.motion_width, config.motion_channels)
+        if config.motion_layers:
+            self.motion_embed = nn.Linear(config.motion_channels, config.motion_width)
+            self.motion_known = nn.Linear(KNOWN_CHANNELS, config.motion_width)
+            self.motion_norm_out = AdaptiveNorm(config.time_width, config.motion_width, 2)
+            self.motion_proj_out = nn.Linear(config.motion_width, config.motion_channels)
 
     def forward(
-        self, text: Tokens, video: Noisy | None, motion: Noisy | None, motion_alone: bool = False
+        self,
+        text: Tokens,
+        video: Noisy | None,
+        motion: Noisy | None,
+        motion_alone: bool = False,
+        upper: UpperLayers | None = None,
     ) -> tuple[VideoLatents | None, MotionLatents | None]:
         """Video that is pure noise says nothing, so it may be left out.
 
         The pass then stops at the motion branch's last layer, as it does with `motion_alone`.
         """
-        config, device = self.config, text.device
+        config, device, motion_alone = self.config, text.device, motion_alone or video is None
         t_video = torch.full((len(text),), PURE_NOISE, device=device) if video is None else video.t
         clock = self.time_embedding(t_video, None if motion is None else motion.t)
         streams = self.patch_embed(text, video)
-        moving = rotary = mask = v_video = v_motion = None
+        rotary = None if video is None else video_rotary(config, device)
+        moving = v_video = v_motion = None
         if motion is not None:
-            places = sinusoid(torch.arange(config.motion_tokens, device=device), config.motion_width)
-            moving = self.motion_embed(motion.latents) + self.motion_known(motion.condition) + places
-        if video is not None:
-            rotary = video_rotary(config, device)
-            mask = (
-                interaction_mask(config, device) if motion is not None and config.interaction_mask else None
-            )
+            moving = self.motion_embed(motion.latents) + self.motion_known(motion.condition)
+            moving = moving + motion_places(config, device)
 
-        depth = config.motion_layers if video is None or motion_alone else config.layers
-        for block in list(self.transformer_blocks)[:depth]:
-            streams, moving = block(streams, moving, clock, rotary, mask)
+        lower = config.motion_layers or config.layers // 2
+        blocks = [
+            partial(checkpoint, block, use_reentrant=False) if self.checkpointing else block
+            for block in self.transformer_blocks
+        ]
+        for layer, block in enumerate(blocks[:lower], start=1):
+            streams, moving = block(streams, moving, clock, rotary, motion_alone and layer == lower)
+        if upper and upper.reuse and upper.added is not None and len(upper.added) == len(text):
+            streams[1] = streams[1] + upper.added
+        elif not motion_alone:
+            below = streams[1]
+            for block in blocks[lower:]:
+                streams, _ = block(streams, None, clock, rotary)
+            if upper:
+                upper.added = streams[1] - below
 
         if moving is not None:
             moving = self.motion_norm_out(moving, *self.motion_norm_out.modulation(clock))
             v_motion = self.motion_proj_out(moving).float()
-        if video is not None and not motion_alone:
+        if not motion_alone:
             patches = self.norm_out(self.norm_final(streams[1]), *self.norm_out.modulation(clock))
             (frames, rows, _), patch = config.token_grid, config.patch
             layout = "b (t h w) (c i j) -> b c t (h i) (w j)"

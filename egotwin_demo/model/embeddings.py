@@ -1,6 +1,7 @@
 """Fixed encodings of time and place, laid out as CogVideoX's are."""
 
 import math
+from functools import cache
 
 import torch
 from jaxtyping import Float
@@ -21,9 +22,18 @@ def sinusoid(positions: Float[Tensor, " n"], width: int) -> Float[Tensor, "n wid
     return torch.cat([angles.cos(), angles.sin()], dim=-1)
 
 
+@cache
+def motion_places(config: DitConfig, device: torch.device) -> Float[Tensor, "tokens width"]:
+    return sinusoid(torch.arange(config.motion_tokens, device=device), config.motion_width)
+
+
+@cache
 def video_rotary(config: DitConfig, device: torch.device) -> Rotary:
     """3D RoPE: a quarter of each head for time, and three eighths each for row and column."""
-    axes = [torch.arange(size, device=device) for size in config.token_grid]
+    firsts = (0, config.first_row, config.first_column)
+    axes = [
+        first + torch.arange(n, device=device) for first, n in zip(firsts, config.token_grid, strict=True)
+    ]
     grid = torch.meshgrid(*axes, indexing="ij")
     widths = [config.head_width // 8 * eighths for eighths in (2, 3, 3)]
     angles = torch.cat([_angles(g.flatten(), w) for g, w in zip(grid, widths, strict=True)], dim=-1)
@@ -34,6 +44,6 @@ def video_rotary(config: DitConfig, device: torch.device) -> Rotary:
 def rotated(
     x: Float[Tensor, "batch heads tokens width"], rotary: Rotary
 ) -> Float[Tensor, "batch heads tokens width"]:
-    cos, sin = (part.to(x.dtype) for part in rotary)
+    cos, sin = rotary
     even, odd = x.unflatten(-1, (-1, 2)).unbind(-1)
-    return torch.stack([even * cos - odd * sin, odd * cos + even * sin], dim=-1).flatten(-2)
+    return torch.stack([even * cos - odd * sin, odd * cos + even * sin], dim=-1).flatten(-2).to(x.dtype)

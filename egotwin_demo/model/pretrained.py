@@ -1,6 +1,5 @@
 """Frozen models from the Hugging Face hub."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,8 +9,6 @@ from jaxtyping import Float
 from torch import Tensor
 
 from egotwin_demo.errors import Refusal
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 WEIGHT_OPTIONS = {"use_safetensors": True, "dtype": "float32"}
 
@@ -30,11 +27,15 @@ def _cache_first(load: Callable[..., Any], name: str) -> Any:
             ) from error
 
 
-def from_hub(loader: Any, name: str, **options: Any) -> Any:
+def quiet_transformers() -> None:
     from transformers.utils import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    quiet_transformers()
     return _cache_first(partial(loader.from_pretrained, name, **options), name)
 
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.checkpoint import write_tensors
-from egotwin_demo.model.text_encoder import TextEncoder
+from egotwin_demo.model.text_encoder import TextReader
 
 
 class Action(NamedTuple):
@@ -23,7 +23,7 @@ class Action(NamedTuple):
     afterwards: str | None  # what follows an action that is done once; None if it can go on
 
 
-def _meanings(encoder: TextEncoder, texts: list[str]) -> Float[Tensor, "texts width"]:
+def _meanings(encoder: TextReader, texts: list[str]) -> Float[Tensor, "texts width"]:
     parts = [encoder(texts[first : first + 256])[:, 0] for first in range(0, len(texts), 256)]
     return F.normalize(torch.cat(parts).cpu(), dim=1)
 
@@ -34,14 +34,14 @@ class Vocabulary:
     meanings: Float[Tensor, "phrases width"]
 
     @classmethod
-    def of(cls, actions: list[Action], encoder: TextEncoder) -> "Vocabulary":
+    def of(cls, actions: list[Action], encoder: TextReader) -> "Vocabulary":
         return cls(actions, _meanings(encoder, [phrase for action in actions for phrase in action.phrases]))
 
     @cached_property
     def verbs(self) -> set[str]:
         return {phrase.split()[0].lower() for action in self.actions for phrase in action.phrases}
 
-    def nearest(self, text: str, encoder: TextEncoder) -> list[tuple[float, Action]]:
+    def nearest(self, text: str, encoder: TextReader) -> list[tuple[float, Action]]:
         """Every action with the cosine of its closest phrase, the closest first."""
         cosines = self.meanings @ _meanings(encoder, [text])[0]
         best = [float(own.max()) for own in cosines.split([len(action.phrases) for action in self.actions])]

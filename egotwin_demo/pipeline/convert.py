@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from egotwin_demo.body.retarget import resampled
+from egotwin_demo.body.motion import resampled
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.bvh import write_bvh
 from egotwin_demo.formats.ffmpeg import write_gif

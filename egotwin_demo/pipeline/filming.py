@@ -8,8 +8,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.retarget import resampled
+from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.formats.transforms_json import write_transforms
@@ -22,20 +21,26 @@ from egotwin_demo.scene.paint import Paint
 _PIXELS_AT_ONCE = 20 * 480**2  # half a second of work, so that a take can be cancelled
 
 
-def ego_frames(
+def draft_frames(
     setting: Setting, paint: Paint, filmed: Motion, size: int
-) -> Iterator[UInt8[Array, "size size 3"]]:
+) -> Iterator[UInt8[Array, "size size 4"]]:
     """One frame for each pose, a few at a time so that memory does not grow with length."""
     surface = setting.scene.surface
     opens_at_photo = (
         np.allclose(setting.cameras(filmed[:1]), surface.T_world_photo, atol=1e-5) and not surface.all_round
     )
     if opens_at_photo:
-        yield setting.photo.central_square(size)
+        yield np.pad(setting.photo.central_square(size), ((0, 0), (0, 0), (0, 1)), constant_values=255)
     at_once = _PIXELS_AT_ONCE // size**2 + 1
     for first in range(opens_at_photo, len(filmed), at_once):
         part = filmed[first : first + at_once]
-        yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)[..., :3]
+        yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)
+
+
+def ego_frames(
+    setting: Setting, paint: Paint, filmed: Motion, size: int
+) -> Iterator[UInt8[Array, "size size 3"]]:
+    return (frame[..., :3] for frame in draft_frames(setting, paint, filmed, size))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from egotwin_demo.body.skeleton import HEAD, NECK
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, WINDOW_FRAMES
 from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.dit import video_condition
+from egotwin_demo.model.video_vae import video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.script import Part, read_script
@@ -66,18 +66,16 @@ class Follower:
         first = len(self.motion) - len(carried)
         heads = self.heads[np.minimum(first + np.arange(WINDOW_POSES), len(self.heads) - 1)][: beat.poses]
         seen = frames[np.minimum(first // POSES_PER_FRAME + np.arange(WINDOW_FRAMES), len(frames) - 1)]
-        opaque = np.pad(seen, ((0, 0),) * 3 + ((0, 1),), constant_values=255)
+        config, pixels = models.config, torch.from_numpy(seen)[None].to(models.device)
         with fast_precision(models.device):
-            encoded = models.video_vae.encode_draft(torch.from_numpy(opaque)[None].to(models.device))
+            condition = video_condition(config.dit, models.video_vae, pixels)
+            video = condition[:, :-1] if config.dit.anchor else models.video_vae.encode(pixels)
 
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
-        given = window.conditions(beat.text, self.request.scales(models.config.scales))
-        given = replace(
-            given, known=window.known_heads(heads), draft=video_condition(models.config.dit, encoded)
-        )
-        noise = replace(Sample.noise(models.config.dit, self.generator, models.device), video=encoded[:, :-1])
-        motion, contacts = window.decoded(
-            denoise_along(models.dit, noise, given, video_given(self.request.steps), on_step)
-        )
+        given = window.conditions(beat.text, self.request)
+        given = replace(given, known=window.known_heads(heads), draft=condition)
+        noise = replace(Sample.noise(config.dit, self.generator, models.device), video=video)
+        path = video_given(self.request.steps_of(config))
+        motion, contacts = window.decoded(denoise_along(models.dit, noise, given, path, on_step))
         self.motion = self.motion.followed_by(eased_from(carried, _under(heads, motion[: beat.poses]))[1:])
         self.contacts = np.concatenate([self.contacts, contacts[len(carried) : beat.poses]])

@@ -1,17 +1,20 @@
 """The one call behind the page, the command line and the Python API."""
 
 import hashlib
+import os
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-from egotwin_demo.model.config import Scales
+from egotwin_demo.model.config import ModelConfig, Scales
 from egotwin_demo.pipeline.inputs import read_inputs
+from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
 from egotwin_demo.pipeline.take import Progress, Take, staged, write_record
 
 # Released takes were fingerprinted without the options that came after them, listed here from the latest.
 _LATER_OPTIONS = (
+    ("base_model", "fast"),
     ("target", "ignore_obstacles", "depth_model", "fps", "size", "continue_at", "keep_earlier"),
     ("continue_from", "motion", "video", "pose_frame", "animation", "file_fps", "smplx"),
 )
@@ -23,11 +26,13 @@ def fingerprint(request: Request, without: tuple[str, ...] = ()) -> str:
 
 
 def answers(take: Take, request: Request) -> bool:
-    # The first takes also had that time's defaults filled in.
+    # Earlier takes also had that time's defaults filled in.
+    stepped = request.model_copy(update={"steps": request.steps or ModelConfig.steps})
     defaults = request.scales(Scales()).as_options() | {"seconds": request.seconds or USUAL_SECONDS}
+    as_they_were = (stepped, stepped, stepped.model_copy(update=defaults))
     forms = [fingerprint(request)]
     without: tuple[str, ...] = ()
-    for options, as_then in zip(_LATER_OPTIONS, (request, request.model_copy(update=defaults)), strict=True):
+    for options, as_then in zip(_LATER_OPTIONS, as_they_were, strict=True):
         without += options
         if not request.model_dump(include=set(without), exclude_defaults=True):
             forms.append(fingerprint(as_then, without))
@@ -43,25 +48,26 @@ def generate(
 
     `on_body` gets the unfinished folder once the motion files are in it, before any video is.
     """
-    inputs = read_inputs(request)
-    with staged(request.out) as folder:
+    with out_of_memory_refused(), staged(request.out) as folder:
+        inputs = read_inputs(request)
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.
-        from egotwin_demo.pipeline.models import load_models
         from egotwin_demo.pipeline.modes import Making
 
-        models = load_models(request.model)
         seed = secrets.randbelow(10**6) if request.seed is None else request.seed
-        making = Making(request, inputs, models, seed, folder, progress, on_body, set(inputs.notes))
+        making = Making(request, inputs, seed, folder, progress, on_body)
         making.make()
         # The take's copies are already read, and the SMPL-X model is not ours to pass on.
         repeatable = request.model_dump(mode="json", exclude={"out", "animation", "file_fps", "smplx"})
-        if request.depth_model and Path(request.depth_model).exists():
-            repeatable["depth_model"] = Path(request.depth_model).name
-        repeatable |= {"seed": seed} | request.scales(models.config.scales).as_options() | making.sources
+        for name in ("depth_model", "base_model"):
+            if repeatable[name] and os.path.isdir(repeatable[name]):  # noqa: PTH112 (Path.is_dir raises on long names)
+                repeatable[name] = Path(repeatable[name]).name
+        last = making.repainter or making.models
+        repeatable |= {"seed": seed, "steps": request.steps_of(last.config)} | making.sources
+        repeatable |= request.scales(making.models.config.scales).as_options()
         if request.mode == "t2vm" and making.poses == request.poses:
             repeatable["seconds"] = request.seconds or USUAL_SECONDS
         record = write_record(
-            folder, repeatable, seed, models.identity, making.notes, fingerprint=fingerprint(request)
+            folder, repeatable, seed, last.identity, making.notes, fingerprint=fingerprint(request)
         )
     return Take(request.out, record)

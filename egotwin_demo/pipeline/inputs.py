@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from egotwin_demo.body.features import start_frame
-from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.body.retarget import resampled
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_file import Recording, read_motion
 from egotwin_demo.formats.photo import Photo, read_photo

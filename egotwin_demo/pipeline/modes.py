@@ -1,35 +1,44 @@
 """The three ways to make a take, each of which fills its folder."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.features import start_frame
-from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.retarget import resampled
+from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
 from egotwin_demo.body.skeleton import EYES_IN_HEAD
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import import_footage
 from egotwin_demo.formats.motion_npz import write_motion_npz
-from egotwin_demo.model.config import POSES_PER_FRAME
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
 from egotwin_demo.pipeline.exports import write_motion_files
-from egotwin_demo.pipeline.filming import Shots, film, scene_shots
+from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film, scene_shots
 from egotwin_demo.pipeline.follower import Follower
 from egotwin_demo.pipeline.inputs import Inputs
-from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.opening import Opening, keep_end_of, last_poses, reopened, write_sources
+from egotwin_demo.pipeline.models import load_models, load_repainter
+from egotwin_demo.pipeline.opening import (
+    Opening,
+    keep_end_of,
+    keep_frames_of,
+    last_poses,
+    reopened,
+    write_sources,
+)
 from egotwin_demo.pipeline.painting import paint_along
 from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import POSES, Request
 from egotwin_demo.pipeline.setting import Setting, setting_around, starts_level
 from egotwin_demo.pipeline.survey import Survey, remembered_survey
-from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, POSE, VIDEO, Take
+from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, POSE, VIDEO, Progress, Take
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.pictures import resized
 from egotwin_demo.scene.tracking import track_camera
 
 
@@ -45,20 +54,34 @@ def _until(motion: Motion, seconds: float | None) -> Motion:
     return motion[: last + 1]
 
 
-@dataclass
 class Making:
     """`sources` gets the options that name the take's own copies of the inputs."""
 
-    request: Request
-    inputs: Inputs
-    models: Models
-    seed: int
-    folder: Path
-    progress: Callable[[float, str], None]
-    on_body: Callable[[Path], None]
-    notes: set[str] = field(default_factory=set)
-    sources: dict[str, object] = field(default_factory=dict)
-    poses: int = 0
+    def __init__(
+        self,
+        request: Request,
+        inputs: Inputs,
+        seed: int,
+        folder: Path,
+        progress: Progress,
+        on_body: Callable[[Path], None],
+    ) -> None:
+        self.asked, self.inputs, self.seed, self.folder = request, inputs, seed, folder
+        self.progress, self.on_body, self.notes = progress, on_body, set(inputs.notes)
+        self.sources: dict[str, object] = {}
+        self.poses, self._done = 0, 0.0
+        self.models = load_models(request.model, request.base_model, request.fast)
+        if request.base_model and not (request.model == "cogvideox" or self.models.config.base_model):
+            raise Refusal("That model has no use for a base model; leave it out, or use the model cogvideox.")
+        makes_video = not request.motion_only and request.mode != "tv2m"
+        repaints = makes_video and request.model == "cogvideox"
+        # Otherwise the frames are rendered from the scene.
+        self.draws = repaints or makes_video and not self.models.config.dit.anchor
+        if self.draws and request.fps != VIDEO_FPS:
+            raise Refusal(f"That model draws {VIDEO_FPS} frames a second; leave out fps.")
+        self.repainter = load_repainter(request.base_model, request.fast) if repaints else None
+        # The steps and the shortcuts are the repainting's, where nearly all the time goes.
+        self.request = request.model_copy(update={"steps": None, "fast": False}) if repaints else request
 
     def make(self) -> None:
         if self.request.pose not in POSES:
@@ -68,8 +91,14 @@ class Making:
         {"t2vm": self._from_text, "tm2v": self._from_motion, "tv2m": self._from_video}[self.request.mode]()
 
     def _stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
-        self.progress(start, name)
-        return lambda share: self.progress(start + (end - start) * share, name)
+        def report(share: float) -> None:
+            self._done = max(self._done, start + (end - start) * share)
+            self.progress(self._done, name)
+
+        if self.repainter:  # all else is over in a moment beside it
+            start, end = (start / 20, end / 20) if end < 1 else (start / 20, end)
+        report(0)
+        return report
 
     def _surveyed(self) -> Survey:
         assert self.inputs.photo is not None
@@ -87,33 +116,47 @@ class Making:
             partial(self._stage("Reading the room", 0.03, 0.25), 0.3),
         )
 
-    def _continued(self, earlier: Take) -> tuple[Motion, Opening]:
-        """The poses that come before the new take's first, and what it opens with."""
+    def _continued(self, earlier: Take) -> tuple[Motion, Opening, list[Frame]]:
+        """The poses before the new take's first, what it opens with, and the frames up to its first."""
         request = self.request
         opening = reopened(earlier, lambda picture: self.models.find_things(picture))
         if request.target and opening.setting is None:
             raise Refusal("A target is a point of the photo, and the earlier take has none.")
         whole = _until(opening.motion, request.continue_at)
-        opening = replace(opening, motion=last_poses(whole))
-        keep_end_of(earlier, replace(opening, motion=whole) if request.keep_earlier else opening, self.folder)
+        kept = replace(opening, motion=whole if request.keep_earlier else last_poses(whole))
+        keep_end_of(earlier, kept, self.folder)
+        frames = keep_frames_of(earlier, kept, len(whole), request.size, self.folder) if self.draws else []
         self.sources |= {"continue_from": EARLIER, "continue_at": None}
-        return whole[:-1] if request.keep_earlier else whole[:0], opening
+        before = whole[:-1] if request.keep_earlier else whole[:0]
+        return before, replace(opening, motion=last_poses(whole)), frames
+
+    def _first_frame(self, setting: Setting, motion: Motion) -> list[Frame]:
+        pixels = (self.repainter or self.models).config.dit.video_pixels
+        return list(ego_frames(setting, Paint(), motion[:1], max(pixels, self.request.size)))
 
     def _from_text(self) -> None:
-        request, inputs, before = self.request, self.inputs, self.inputs.start[:0]
+        request, inputs = self.request, self.inputs
         if inputs.earlier is not None:
-            before, opening = self._continued(inputs.earlier)
+            before, opening, frames = self._continued(inputs.earlier)
         else:
-            opening = Opening(inputs.start, self._surveyed().setting(inputs.start) if inputs.photo else None)
-        performer = Performer(self.models, request, self.seed, opening, self._stage("Performing", 0.25, 0.6))
+            setting = self._surveyed().setting(inputs.start) if inputs.photo else None
+            before, opening = inputs.start[:0], Opening(inputs.start, setting)
+            frames = self._first_frame(setting, inputs.start) if setting and self.draws else []
+        reel = Reel(self.models, frames) if frames and not self.repainter else None
+        performing = self._stage("Performing", 0.25, 0.9 if reel else 0.6)
+        performer = Performer(self.models, request, self.seed, opening, performing, reel)
         motion = performer.perform()
         self.notes, self.poses = self.notes | performer.notes, len(motion)
-        motion = before.followed_by(motion)
-        if opening.setting is not None:
-            return self._finish_in(opening.setting, opening.paint, motion)
-        write_motion_files(motion, LEVEL_MOUNT, USUAL_LENS, self.folder)
-        if not request.motion_only:
-            self.notes.add("The earlier take has no photo, so only the motion was made.")
+        if opening.setting is None:
+            write_motion_files(before.followed_by(motion), LEVEL_MOUNT, USUAL_LENS, self.folder)
+            if not request.motion_only:
+                self.notes.add("The earlier take has no photo, so only the motion was made.")
+            return
+        later: Iterable[Frame] | None = reel.frames[len(frames) :] if reel else None
+        if self.repainter:
+            later = self._repainted(opening.setting, opening.paint, opening.motion[:-1], motion, frames)
+        ego = None if later is None else chain(frames if len(before) else frames[-1:], later)
+        self._finish_in(opening.setting, opening.paint, before.followed_by(motion), ego)
 
     def _from_motion(self) -> None:
         assert self.inputs.photo is not None and self.inputs.motion is not None
@@ -126,19 +169,45 @@ class Making:
             self.notes.add(
                 f"The room was made {setting.scene.stretch:.1f} times as deep, so that the motion fits in it."
             )
-        paint = paint_along(
-            self.models, self.request, self.seed, setting, motion, self._stage("Painting", 0.25, 0.6)
-        )
         self.sources["motion"] = MOTION
-        self._finish_in(setting, paint, motion)
+        first, paint, ego = self._first_frame(setting, motion) if self.draws else [], Paint(), None
+        if self.models.config.dit.anchor:
+            painting = self._stage("Painting", 0.25, 0.6)
+            paint = paint_along(self.models, self.request, self.seed, setting, motion, painting)
+        else:
+            drawing = self._stage("Filming", 0.25, 1)
+            ego = chain(first, Reel(self.models, first).along(motion, self.request, self.seed, drawing))
+        if self.repainter:
+            ego = chain(first, self._repainted(setting, paint, motion[:0], motion, first))
+        self._finish_in(setting, paint, motion, ego)
 
-    def _finish_in(self, setting: Setting, paint: Paint, motion: Motion) -> None:
+    def _repainted(
+        self, setting: Setting, paint: Paint, carried: Motion, motion: Motion, frames: list[Frame]
+    ) -> Iterator[Frame]:
+        """The frames after the first of `motion`, which the `carried` poses lead up to."""
+        assert self.repainter is not None
+        filmed, pixels = (
+            carried.followed_by(motion)[::POSES_PER_FRAME],
+            self.repainter.config.dit.video_pixels,
+        )
+        return Reel(self.repainter, frames[-1 - len(carried) // POSES_PER_FRAME :]).repainting(
+            lambda part: draft_frames(setting, paint, filmed[part], pixels),
+            len(filmed),
+            self.asked,
+            self.seed,
+            self._stage("Filming", 0.6, 1),
+        )
+
+    def _finish_in(self, setting: Setting, paint: Paint, motion: Motion, ego: Iterator[Frame] | None) -> None:
         lens = setting.geometry.lens.central_square
         write_motion_files(
             motion.transformed(setting.T_world_stage), setting.T_head_camera, lens, self.folder
         )
         write_sources(setting, paint, self.folder)
-        self._film(scene_shots(setting, paint, motion, self.request.fps, self.request.size))
+        shots = scene_shots(setting, paint, motion, self.request.fps, self.request.size)
+        self._film(
+            shots if ego is None else replace(shots, ego=(resized(frame, shots.size) for frame in ego))
+        )
 
     def _from_video(self) -> None:
         assert self.request.video is not None

@@ -3,16 +3,23 @@
 import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
+from egotwin_demo.formats.footage import Footage
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
+from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.photo import Photo, read_photo
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
+from egotwin_demo.pipeline.filming import ego_frames
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, RECORD, SCENE, Take
 from egotwin_demo.scene.camera import stored_lens
@@ -62,7 +69,8 @@ def reopened(earlier: Take, find_things: FindThings = lambda picture: []) -> Ope
         motion = read_motion_npz(earlier.folder / MOTION)
         if not len(motion) or not np.isfinite(motion.positions).all():
             raise ValueError("no usable poses")
-        if not (earlier.folder / PHOTO).exists() and not earlier.record["request"]["image"]:
+        has_scene = any((earlier.folder / name).exists() for name in (PHOTO, SCENE))
+        if not has_scene and not earlier.record["request"]["image"]:
             return Opening(motion)
         photo = read_photo(earlier.folder / PHOTO)
         with np.load(earlier.folder / SCENE) as stored:
@@ -118,3 +126,24 @@ def keep_end_of(earlier: Take, opening: Opening, folder: Path) -> None:
     )
     if opening.setting is not None:
         write_sources(opening.setting, opening.paint, kept)
+
+
+def keep_frames_of(
+    earlier: Take, kept: Opening, end: int, size: int, folder: Path
+) -> list[UInt8[Array, "size size 3"]]:
+    """For a model that draws its own video: the frames of the `kept` poses, which stop before pose `end`."""
+    if kept.setting is None:
+        return []
+    filmed, video = kept.motion[::POSES_PER_FRAME], earlier.folder / "ego.mp4"
+    first = (end - len(kept.motion)) // POSES_PER_FRAME
+    if not video.exists():
+        return list(ego_frames(kept.setting, kept.paint, filmed, size))
+    frames = []
+    with suppress(OSError, RuntimeError):
+        frames = list(islice(Footage.at(video).squares(size, VIDEO_FPS), first, first + len(filmed)))
+    if len(frames) < len(filmed):
+        raise Refusal(f"{earlier.folder} cannot be continued: its ego.mp4 is damaged or cut short.")
+    with mp4_writer(folder / EARLIER / video.name, size, size, VIDEO_FPS) as write:
+        for frame in frames:
+            write(frame)
+    return frames

@@ -11,15 +11,14 @@ from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.dit import video_condition
-from egotwin_demo.model.video_vae import VideoLatents
+from egotwin_demo.model.video_vae import VideoLatents, video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.sampling.paths import motion_given
-from egotwin_demo.sampling.sampler import Sample, denoise_along
+from egotwin_demo.sampling.sampler import denoise_along
 from egotwin_demo.scene.paint import Paint
 
 
@@ -30,15 +29,13 @@ class Painter:
         self.models, self.scene, self.cameras = models, setting.scene, setting.cameras(filmed)
         self.pixels = render_draft(self.scene, Paint(), filmed, self.cameras, models.config.dit.video_pixels)
         with fast_precision(models.device):
-            self.encoded = models.video_vae.encode_draft(
-                torch.from_numpy(self.pixels.copy())[None].to(models.device)
-            )
-        self.draft = video_condition(models.config.dit, self.encoded)
+            pixels = torch.from_numpy(self.pixels.copy())[None].to(models.device)
+            self.draft = video_condition(models.config.dit, models.video_vae, pixels)
 
     def add_to(self, paint: Paint, video: VideoLatents, frames: int) -> None:
         with fast_precision(self.models.device):
             # Both pass through the decoder, so that its own errors cancel.
-            both = self.models.video_vae.decode(torch.cat([video, self.encoded[:, :-1]]))
+            both = self.models.video_vae.decode(torch.cat([video, self.draft[:, :-1]]))
         painted, plain = both.clamp(0, 255).cpu().numpy()
         for frame in range(frames):
             unknown = 1 - self.pixels[frame, ..., 3] / 255
@@ -60,15 +57,11 @@ def paint_along(
         poses = np.minimum(first + np.arange(WINDOW_POSES), len(motion) - 1)
         part = motion[poses]
         painter = Painter(models, setting, part[::POSES_PER_FRAME])
-        given = Window(models, part, contacts[poses]).conditions(
-            request.prompt, request.scales(models.config.scales)
-        )
-        assert given.first_latents is not None
-        noise = replace(Sample.noise(models.config.dit, generator, models.device), motion=given.first_latents)
-        given, on_step = (
-            replace(given, first_latents=None, draft=painter.draft),
+        noise, given = Window(models, part, contacts[poses]).as_given(request, generator)
+        path, on_step = (
+            motion_given(request.steps_of(models.config), True),
             partial(progress, first / len(motion)),
         )
-        sample = denoise_along(models.dit, noise, given, motion_given(request.steps), on_step)
+        sample = denoise_along(models.dit, noise, replace(given, draft=painter.draft), path, on_step)
         painter.add_to(paint, sample.video, (poses[-1] - first) // POSES_PER_FRAME + 1)
     return paint

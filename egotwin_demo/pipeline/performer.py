@@ -21,19 +21,23 @@ from egotwin_demo.pipeline.itinerary import Itinerary
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.painting import Painter
+from egotwin_demo.pipeline.reel import Reel
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, action_of, read_script
 from egotwin_demo.pipeline.timeline import Beat, Guide, has_time_for, plan_beats
 from egotwin_demo.pipeline.window import Window
-from egotwin_demo.sampling.paths import motion_leads
-from egotwin_demo.sampling.sampler import Sample, denoise_along
+from egotwin_demo.sampling.paths import lockstep, motion_leads
+from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.obstacles import Obstacles
 
 _DETOUR_M = 0.12  # smaller corrections of the path are not worth sampling again
 
 
 class Performer:
-    """`progress` is called at every denoising step, with the share that is done."""
+    """`progress` is called at every denoising step, with the share that is done.
+
+    Given a `reel`, the model draws the video itself, in lockstep with the motion, as in the paper.
+    """
 
     def __init__(
         self,
@@ -42,9 +46,10 @@ class Performer:
         seed: int,
         opening: Opening,
         progress: Callable[[float], None] = lambda share: None,
+        reel: Reel | None = None,
     ) -> None:
         self.models, self.request, self.opening, self.progress = models, request, opening, progress
-        self.scales = request.scales(models.config.scales)
+        self.reel, self.steps = reel, request.steps_of(models.config)
         self.generator = torch.Generator().manual_seed(seed)
         self.motion, self.contacts = opening.motion, detect_contacts(opening.motion)
         self.notes: set[str] = set()
@@ -57,10 +62,8 @@ class Performer:
         poses, beats = self._plan()
         for beat in beats:
             self._done = (len(self.motion) - len(before)) / poses
-            # A window may be sampled twice.
-            self._step = (beat.poses - min(len(self.motion), CARRIED_POSES)) / (
-                2 * self.request.steps * (poses + 16)
-            )
+            steps = self.steps if self.reel else 2 * self.steps  # a detour is sampled again
+            self._step = (beat.poses - min(len(self.motion), CARRIED_POSES)) / (steps * (poses + 16))
             self._add(beat)
         return kept_above_floor(eased_from(before, landed(plant_feet(self.motion, self.contacts))))[:poses]
 
@@ -92,29 +95,20 @@ class Performer:
     def _add(self, beat: Beat) -> None:
         models, setting = self.models, self.opening.setting
         if not models.text_encoder.fits(beat.text):
-            self.notes.add("Only the gist of the action was read past about 25 words; keep it short.")
+            self.notes.add("The action is too long for the model to read every word; keep it short.")
         carried = self.motion[-CARRIED_POSES:]
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
-        alone, together = motion_leads(self.request.steps)
         noise = Sample.noise(models.config.dit, self.generator, models.device)
-        given = window.conditions(beat.text, self.scales)
+        given = window.conditions(beat.text, self.request)
         if beat.guide is not None:
             given = replace(given, known=window.known_guide(beat.guide))
-        sample = denoise_along(models.dit, noise, given, alone, self._on_step)
-
-        obstacles = self._obstacles(carried) if beat.guide is None else None
-        if obstacles is not None and (detour := self._detour(obstacles, window, sample)) is not None:
-            self.notes.add("The path was shortened or bent to keep clear of what the photo shows.")
-            given = replace(given, known=window.known(detour))
-            sample = denoise_along(models.dit, noise, given, alone, self._on_step)
-        if setting is None or self.request.motion_only:
-            sample = denoise_along(models.dit, sample, given, together, self._on_step)
+        # A model that draws its own video sees the room there, and a fence would part the two.
+        obstacles = None if beat.guide is not None or self.reel else self._obstacles(carried)
+        if self.reel:
+            frames = beat.poses // POSES_PER_FRAME + 1
+            sample = self.reel.shoot(noise, given, lockstep(self.steps), frames, self._on_step)
         else:
-            painter = Painter(models, setting, window.decoded(sample)[0][::POSES_PER_FRAME])
-            sample = denoise_along(
-                models.dit, sample, replace(given, draft=painter.draft), together, self._on_step
-            )
-            painter.add_to(self.opening.paint, sample.video, beat.poses // POSES_PER_FRAME + 1)
+            sample = self._motion_first(window, noise, given, obstacles)
         motion, contacts = window.decoded(sample)
         motion, contacts = motion[: beat.poses], contacts[: beat.poses]
         if beat.guide is not None:
@@ -126,6 +120,22 @@ class Performer:
             motion = motion.shifted(obstacles.fenced(eyes) - eyes)
         self.motion = self.motion.followed_by(motion[1:])
         self.contacts = np.concatenate([self.contacts, contacts[len(carried) :]])
+
+    def _motion_first(
+        self, window: Window, noise: Sample, given: Conditions, obstacles: Obstacles | None
+    ) -> Sample:
+        dit, setting, (alone, together) = self.models.dit, self.opening.setting, motion_leads(self.steps)
+        sample = denoise_along(dit, noise, given, alone, self._on_step)
+        if obstacles is not None and (detour := self._detour(obstacles, window, sample)) is not None:
+            self.notes.add("The path was shortened or bent to keep clear of what the photo shows.")
+            given = replace(given, known=window.known(detour))
+            sample = denoise_along(dit, noise, given, alone, self._on_step)
+        if setting is None or self.request.motion_only:
+            return denoise_along(dit, sample, given, together, self._on_step)
+        painter = Painter(self.models, setting, window.decoded(sample)[0][::POSES_PER_FRAME])
+        sample = denoise_along(dit, sample, replace(given, draft=painter.draft), together, self._on_step)
+        painter.add_to(self.opening.paint, sample.video, window.poses // POSES_PER_FRAME + 1)
+        return sample
 
     def _obstacles(self, carried: Motion) -> Obstacles | None:
         if self.opening.setting is None or self.request.ignore_obstacles:

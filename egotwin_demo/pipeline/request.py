@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, Scales
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, ModelConfig, Scales
 from egotwin_demo.options import Options, UserPath, as_a_shell_reads_it
 
 MAX_PROMPT_CHARACTERS = 1000
@@ -67,8 +67,8 @@ class Request(Options):
     seed: Annotated[
         int | None, Field(description="the same seed gives the same take; random if left out")
     ] = None
-    steps: Annotated[int, Field(description="denoising steps")] = 20
-    # A scale that is left out is the model's own.
+    # Steps or a scale that is left out is the model's own.
+    steps: Annotated[int | None, Field(description="denoising steps")] = None
     text_scale: Annotated[float | None, Field(description="how closely the take follows the words")] = None
     video_scale: Annotated[float | None, Field(description="how strongly the video steers the motion")] = None
     motion_scale: Annotated[float | None, Field(description="how strongly the motion steers the video")] = (
@@ -79,7 +79,9 @@ class Request(Options):
         Field(description="the photo's or video's horizontal angle in degrees; else EXIF, else estimated"),
     ] = None
     motion_only: Annotated[bool, Field(description="make the motion alone, with no video")] = False
-    model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
+    model: Annotated[str, Field(description="compact, cogvideox, or a folder that `egotwin train` wrote")] = (
+        "compact"
+    )
     continue_from: Annotated[
         UserPath | None, Field(description="a take to go on from, in place of a photo and a pose")
     ] = None
@@ -109,10 +111,19 @@ class Request(Options):
     keep_earlier: Annotated[
         bool, Field(description="open with the earlier take, so that the two are one")
     ] = False
+    base_model: Annotated[
+        str | None, Field(description="CogVideoX-5B-I2V as a hub ID or a folder, for a model that uses it")
+    ] = None
+    fast: Annotated[bool, Field(description="half the steps, less guidance, and FP8 on a large model")] = (
+        False
+    )
 
     @property
     def poses(self) -> int:
         return poses_in(self.seconds or USUAL_SECONDS)
+
+    def steps_of(self, config: ModelConfig) -> int:
+        return self.steps or config.steps // (2 if self.fast else 1)
 
     def scales(self, defaults: Scales) -> Scales:
         given = (self.text_scale, self.video_scale, self.motion_scale)
@@ -154,7 +165,7 @@ class Request(Options):
             raise Refusal('The action is empty; say what to do, such as "walk forward".')
         return " ".join(prompt.encode(errors="replace").decode().split())
 
-    @field_validator("model", "pose", "depth_model", mode="before")
+    @field_validator("model", "pose", "depth_model", "base_model", mode="before")
     @classmethod
     def _may_be_a_path(cls, name: object) -> object:
         return str(name) if isinstance(name, Path) else name

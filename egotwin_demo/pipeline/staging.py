@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from egotwin_demo.body.motion import MOTION_FPS
-from egotwin_demo.body.retarget import resampled
+from egotwin_demo.body.motion import MOTION_FPS, resampled
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.bvh import write_bvh
 from egotwin_demo.formats.glb import write_glb, write_stage_glb
@@ -35,9 +34,9 @@ _EYES = Lens.from_fov(80)
 
 def director_of(models: Models, seed: int, **options: Any) -> Director:
     return Director(
-        models.stage_network,
-        models.stage_vae,
-        models.text_encoder,
+        models.for_stage.stage_network,
+        models.for_stage.motion_vae,
+        models.for_stage.text_encoder,
         torch.Generator().manual_seed(seed),
         **options,
     )

@@ -1,7 +1,7 @@
 """One window of the model: from the poses that open it to conditions, and from latents back to poses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +14,17 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.features import FEATURE_COUNT, PARTS, start_frame
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.tremor import without_tremor
-from egotwin_demo.model.config import Scales
 from egotwin_demo.model.known import Known, known_tokens
 from egotwin_demo.pipeline.models import Models, embedded
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.timeline import Guide
+from egotwin_demo.sampling.guidance import Words
 from egotwin_demo.sampling.sampler import Conditions, Sample
+from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
+
+
+def shortcuts_of(request: Request) -> Shortcuts:
+    return FAST if request.fast else EXACT
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,20 @@ class Window:
     def _batched(self, array: Array) -> Tensor:
         return torch.from_numpy(array)[None].to(self.models.device)
 
-    def conditions(self, text: str, scales: Scales) -> Conditions:
+    @torch.no_grad()
+    def conditions(self, text: str, request: Request) -> Conditions:
         # The VAE is causal, so the first latents depend on the carried poses alone.
         first_latents = self.models.motion_vae.encode(self._batched(self._features))
-        return Conditions(embedded(self.models, text), self.known(None), scales, first_latents)
+        words = Words(embedded(self.models, text), self.models.text_encoder.no_text)
+        scales = request.scales(self.models.config.scales)
+        return Conditions(words, self.known(None), scales, first_latents, shortcuts=shortcuts_of(request))
+
+    def as_given(self, request: Request, generator: torch.Generator) -> tuple[Sample, Conditions]:
+        """For a window whose poses are all carried: only its video is noise."""
+        given = self.conditions(request.prompt, request)
+        assert given.first_latents is not None
+        noise = Sample.noise(self.models.config.dit, generator, self.models.device)
+        return replace(noise, motion=given.first_latents), replace(given, first_latents=None)
 
     def known(self, head_path: Float[Array, "poses 3"] | None) -> Float[Tensor, "1 tokens known"]:
         """The carried poses, and where on the ground the head goes."""

@@ -29,8 +29,8 @@ def _video_steps(steps: int) -> int:
     return max(steps // 6, 2)
 
 
-def motion_given(steps: int) -> list[Clocks]:
-    return _line(Clocks(CLEAN, PURE_NOISE), Clocks(CLEAN, CLEAN), _video_steps(steps))
+def motion_given(steps: int, drafted: bool) -> list[Clocks]:
+    return _line(Clocks(CLEAN, PURE_NOISE), Clocks(CLEAN, CLEAN), _video_steps(steps) if drafted else steps)
 
 
 def video_given(steps: int) -> list[Clocks]:

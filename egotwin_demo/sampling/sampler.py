@@ -8,15 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from egotwin_demo.model.blocks import Tokens
 from egotwin_demo.model.config import DitConfig, Scales
 from egotwin_demo.model.device import fast_precision
-from egotwin_demo.model.dit import Dit, Noisy
+from egotwin_demo.model.dit import Dit, Noisy, UpperLayers
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
-from egotwin_demo.sampling.guidance import guided_v
+from egotwin_demo.sampling.dual_clock import Hold
+from egotwin_demo.sampling.guidance import Words, guidance_passes, guided_v
 from egotwin_demo.sampling.paths import Clocks
-from egotwin_demo.sampling.schedule import denoise, v_towards
+from egotwin_demo.sampling.schedule import CLEAN, denoise, v_towards
+from egotwin_demo.sampling.shortcuts import EXACT, Shortcuts
 
 
 @dataclass(frozen=True)
@@ -36,30 +37,41 @@ class Sample:
 
 @dataclass(frozen=True)
 class Conditions:
-    text: Tokens
-    known: Tensor
+    words: Words
+    known: Tensor | None  # without it, only the video is denoised
     scales: Scales
     first_latents: MotionLatents | None = None  # of poses that are given, and kept as they are
     draft: VideoLatents | None = None  # without one, only the motion is denoised
+    hold: Hold | None = None
+    shortcuts: Shortcuts = EXACT
 
 
 @torch.no_grad()
 def denoise_along(
     dit: Dit, sample: Sample, given: Conditions, path: list[Clocks], on_step: Callable[[], None]
 ) -> Sample:
-    device = sample.motion.device
+    device, shortcuts = sample.motion.device, given.shortcuts
+    upper, last_motion, last_video = UpperLayers(), None, None
     with fast_precision(device):
-        for now, then in pairwise(path):
+        for step, (now, then) in enumerate(pairwise(path)):
             t_motion, t_video, next_motion, next_video = torch.tensor([*now, *then], device=device)[:, None]
             video = None if given.draft is None else Noisy(sample.video, t_video, given.draft)
-            motion = Noisy(sample.motion, t_motion, given.known)
-            v_motion, v_video = guided_v(dit, given.text, motion, sample.motion_noise, video, given.scales)
-            if given.first_latents is not None:
-                first = np.s_[:, : given.first_latents.shape[1]]
-                v_motion[first] = v_towards(given.first_latents, sample.motion[first], t_motion)
-            latents, clean = denoise(sample.motion, v_motion, t_motion, next_motion)
-            sample = replace(sample, motion=latents, clean_motion=clean)
-            if v_video is not None:
-                sample = replace(sample, video=denoise(sample.video, v_video, t_video, next_video)[0])
+            motion = None if given.known is None else Noisy(sample.motion, t_motion, given.known)
+            guided = (now.motion if video is None else max(now)) > shortcuts.guided_above
+            scales = given.scales if guided else Scales(1, 1, 1)
+            upper.reuse = shortcuts.reuses_upper_layers(step, now.video)
+            passes = guidance_passes(dit, given.words, motion, sample.motion_noise, video, scales)
+            v_video, v_motion = guided_v(dit, passes, upper)
+            if not shortcuts.second_order:
+                last_motion = last_video = None
+            if v_motion is not None and now.motion != CLEAN:
+                if given.first_latents is not None:
+                    first = np.s_[:, : given.first_latents.shape[1]]
+                    v_motion[first] = v_towards(given.first_latents, sample.motion[first], t_motion)
+                latents, last_motion = denoise(sample.motion, v_motion, t_motion, next_motion, last_motion)
+                sample = replace(sample, motion=latents, clean_motion=last_motion.clean)
+            if v_video is not None and now.video != CLEAN:
+                latents, last_video = denoise(sample.video, v_video, t_video, next_video, last_video)
+                sample = replace(sample, video=given.hold.on(latents, next_video) if given.hold else latents)
             on_step()
     return sample

@@ -12,11 +12,10 @@ from torch import Tensor
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import kept_above_floor, landed, plant_feet
-from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, Motion
-from egotwin_demo.body.retarget import resampled
+from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, Motion, resampled
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.model.motion_vae import MotionVae
-from egotwin_demo.model.text_encoder import TextEncoder
+from egotwin_demo.model.text_encoder import TextReader
 from egotwin_demo.stage.blocking import character_of, character_tokens, kept_apart
 from egotwin_demo.stage.camera_path import Cameras, film_cameras, side_of
 from egotwin_demo.stage.network import TEXT_TOKENS, Direction, StageNetwork
@@ -55,7 +54,7 @@ def _part(cast: Cast, poses: slice | Array) -> Cast:
 class Director:
     network: StageNetwork
     vae: MotionVae
-    encoder: TextEncoder
+    encoder: TextReader
     generator: torch.Generator
     text_scale: float = 2.0
     on_step: Callable[[], None] = lambda: None

@@ -4,16 +4,11 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
-import cv2
-import numpy as np
 import torch
-import torch.nn.functional as F
-from jaxtyping import UInt8
 from safetensors.torch import load_file
 from torch import Tensor
 from tqdm import tqdm
 
-from egotwin_demo.arrays import Array
 from egotwin_demo.body.features import from_features
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.checkpoint import write_tensors
@@ -21,10 +16,11 @@ from egotwin_demo.model.config import ModelConfig
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.motion_vae import Features, MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
-from egotwin_demo.model.video_vae import VideoVae
+from egotwin_demo.model.video_vae import VideoVae, video_condition
+from egotwin_demo.scene.pictures import resized
 from egotwin_demo.stage.network import TEXT_TOKENS
 from egotwin_demo.training.diffusion import ClipSet, MotionSet
-from egotwin_demo.training.shards import read_shard, shard_paths
+from egotwin_demo.training.shards import captions_of, read_shard, shard_paths
 from egotwin_demo.training.stage_loss import PairSet
 
 
@@ -63,7 +59,7 @@ def _embedded_captions(folder: Path, config: ModelConfig, device: torch.device) 
     parts = []
     for path in tqdm(shard_paths(folder), "captions", mininterval=10):
         if not (kept / path.name).exists():
-            captions = read_shard(path)[1]
+            captions = captions_of(path)
             texts = sorted(
                 {text for own in captions for text in own}, key=lambda text: (len(text.encode()), text)
             )
@@ -103,23 +99,12 @@ def clip_set(folder: Path, config: ModelConfig, vae: VideoVae, device: torch.dev
     windows, videos, drafts = [], [], []
     for path in shard_paths(folder):
         clip = read_shard(path)[0]
-        # Without the anchor only the draft's first frame is used, and it is the video's own.
         video, draft = (
             torch.from_numpy(resized(clip[name], config.dit.video_pixels)).to(device)
             for name in ("video", "draft")
         )
         with fast_precision(device):
             videos.append(vae.encode(video))
-            drafts.append(
-                vae.encode_draft(draft) if config.dit.anchor else F.pad(videos[-1], (0,) * 7 + (1,))
-            )
+            drafts.append(video_condition(config.dit, vae, draft if config.dit.anchor else video))
         windows.append(torch.from_numpy(clip["window"]).to(device))
     return ClipSet(torch.cat(windows), torch.cat(videos).half(), torch.cat(drafts).half())
-
-
-def resized(frames: UInt8[Array, "*batch height width channels"], size: int) -> Array:
-    how = cv2.INTER_AREA if size < frames.shape[-2] else cv2.INTER_CUBIC
-    each = [
-        cv2.resize(frame, (size, size), interpolation=how) for frame in frames.reshape(-1, *frames.shape[-3:])
-    ]
-    return np.array(each).reshape(*frames.shape[:-3], size, size, -1)

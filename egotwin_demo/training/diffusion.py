@@ -8,10 +8,10 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
-from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy, first_frame_only, video_condition
+from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy
 from egotwin_demo.model.known import known_tokens
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
-from egotwin_demo.model.video_vae import VideoLatents
+from egotwin_demo.model.video_vae import VideoLatents, first_frame_only
 from egotwin_demo.sampling.schedule import CLEAN, add_noise
 from egotwin_demo.training.loop import Losses
 
@@ -29,13 +29,14 @@ class MotionSet:
     blocked: Bool[Tensor, " windows"]
     carried: Bool[Tensor, " windows"]
     texts: Float[Tensor, "windows captions tokens width"]
+    no_text: Texts | None = None  # a base model's; ours is all zeros
 
 
 @dataclass(frozen=True)
 class ClipSet:
     windows: Int[Tensor, " clips"]
     video: VideoLatents
-    draft: VideoLatents
+    condition: VideoLatents
 
 
 def draw_rows(count: int, among: Tensor) -> Rows:
@@ -54,7 +55,10 @@ def blurred_text(text: Texts, drop: float = TEXT_DROP) -> Texts:
 
 
 def _text(data: MotionSet, rows: Rows) -> Texts:
-    return blurred_text(data.texts[rows, torch.randint_like(rows, data.texts.shape[1])])
+    text = data.texts[rows, torch.randint_like(rows, data.texts.shape[1])]
+    if data.no_text is None:
+        return blurred_text(text)
+    return torch.where(chance(TEXT_DROP, rows)[:, None, None], data.no_text, text).float()
 
 
 def _known_mask(data: MotionSet, rows: Rows) -> Bool[Tensor, "batch poses 5"]:
@@ -92,8 +96,7 @@ def _error(predicted: Tensor, v: Tensor, t: Int[Tensor, " batch"]) -> Float[Tens
     return (F.mse_loss(predicted, v, reduction="none").flatten(1).mean(1) * (t != CLEAN)).mean()
 
 
-def text_to_motion_losses(dit: Dit, data: MotionSet, batch: int) -> Losses:
-    rows = draw_rows(batch, data.latents)
+def text_to_motion_losses(dit: Dit, data: MotionSet, rows: Rows) -> Losses:
     # What the body does is settled at high noise, so half of the draws go there.
     t = _timesteps(rows, 0.02, 0)
     t = torch.where(chance(0.5, rows), torch.maximum(t, torch.randint_like(t, PURE_NOISE)), t)
@@ -101,8 +104,7 @@ def text_to_motion_losses(dit: Dit, data: MotionSet, batch: int) -> Losses:
     return {"motion": _error(dit(_text(data, rows), None, motion)[1], v, t)}
 
 
-def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, batch: int) -> Losses:
-    picked = draw_rows(batch, clips.windows)
+def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, picked: Rows, motion_weight: float) -> Losses:
     rows = clips.windows[picked]
     t_video, t_motion = _timesteps(rows, 0.1, 0.03), _timesteps(rows, 0.15, 0.1)
     # With the anchor motion leads, so video is mostly denoised beside a nearly clean motion.
@@ -113,13 +115,12 @@ def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, batch: int) -> Losse
         t_video = t_motion = _timesteps(rows, 0.02, 0)
     motion, v_motion = _noisy_motion(data, rows, t_motion)
 
-    clean, draft = clips.video[picked].float(), clips.draft[picked].float()
+    clean, draft = clips.video[picked].float(), clips.condition[picked].float()
     latents, v_video = add_noise(clean, torch.randn_like(clean), t_video)
     blank = ((t_motion > NOISIEST_DRAFTED) | chance(0.05, rows)).view(-1, 1, 1, 1, 1)
-    draft = video_condition(dit.config, torch.where(blank, first_frame_only(draft), draft))
+    draft = torch.where(blank, first_frame_only(draft), draft)
     video, moving = dit(_text(data, rows), Noisy(latents, t_video, draft), motion)
     return {
         "video": _error(video, v_video, t_video),
-        # Clips are far fewer than windows; at full weight the motion branch would learn them by heart.
-        "motion_with_video": 0.15 * _error(moving, v_motion, t_motion),
+        "motion_with_video": motion_weight * _error(moving, v_motion, t_motion),
     }

@@ -8,12 +8,11 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 from jaxtyping import Float
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from egotwin_demo.model.checkpoint import write_tensors
 from egotwin_demo.training.muon import Muon
+from egotwin_demo.training.state import restore_state, store_state
 
 Losses = dict[str, Float[Tensor, ""]]
 _WARM_UP_STEPS = 100
@@ -48,28 +47,35 @@ def fit(
     losses: Callable[[], Losses],
     budget: Budget,
     state_file: Path,
-    on_save: Callable[[], None],
-    replayable: bool = True,
+    on_save: Callable[[dict[str, Tensor]], None],
+    replayable: bool = False,
+    pretrained: bool = False,
 ) -> None:
-    """`losses` draws its own batch. If `replayable`, it keeps one shape and works on the device alone."""
+    """`losses` draws its own batch. If `replayable`, it keeps one shape and works on the device alone.
+
+    A `pretrained` network is already on its devices, and is tuned with AdamW alone, as it was trained.
+    """
     device = accelerator.device
     rate = torch.tensor(budget.learning_rate, device=device)
     named = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
-    hidden = {name for name, p in named if _is_hidden_matrix(name, p)}
+    hidden = {name for name, p in named if _is_hidden_matrix(name, p) and not pretrained}
     optimizers: list[torch.optim.Optimizer] = [
-        Muon([p for name, p in named if name in hidden], rate, weight_decay=0.03),
+        *([Muon([p for name, p in named if name in hidden], rate, weight_decay=0.03)] if hidden else []),
         torch.optim.AdamW(
             [p for name, p in named if name not in hidden],
             rate,
             betas=(0.9, 0.98),
             weight_decay=0.0,
             fused=True,
-            capturable=device.type == "cuda",
+            capturable=device.type == "cuda" and not pretrained,
         ),
     ]
-    step, seconds = _restore(network, optimizers, state_file) if state_file.exists() else (0, 0.0)
+    step, seconds = restore_state(network, optimizers, state_file) if state_file.exists() else (0, 0.0)
     torch.manual_seed(torch.initial_seed() + 1000 * step + accelerator.process_index)
-    objective = accelerator.prepare(_Objective(network.train(), losses))
+    network.train()
+    objective = (
+        accelerator.autocast()(losses) if pretrained else accelerator.prepare(_Objective(network, losses))
+    )
 
     def update() -> Losses:
         network.zero_grad()
@@ -84,9 +90,9 @@ def fit(
         rate.zero_()
         update = _as_cuda_graph(update)
     started, saved = time.monotonic() - seconds, seconds
-    hide = not accelerator.is_main_process
+    main = accelerator.is_main_process
     with tqdm(
-        desc=state_file.stem, total=100, unit="%", disable=hide, mininterval=10, unit_scale=True
+        desc=state_file.stem, total=100, unit="%", disable=not main, mininterval=10, unit_scale=True
     ) as bar:
         while (spent := budget.share_spent(step, seconds)) < 1:
             means: Losses = {}
@@ -103,9 +109,9 @@ def fit(
             bar.update(round(100 * spent, 1) - bar.n)
             if seconds - saved > budget.save_every_seconds or spent == 1:
                 saved = seconds
-                if accelerator.is_main_process:
-                    _store(network, optimizers, step, seconds, state_file)
-                    on_save()
+                trained = store_state(network, optimizers, step, seconds, state_file, main)
+                if main:
+                    on_save(trained)
     network.eval()
 
 
@@ -131,26 +137,3 @@ def _as_cuda_graph(update: Callable[[], Losses]) -> Callable[[], Losses]:
         return values
 
     return replay
-
-
-def _store(
-    network: nn.Module, optimizers: list[torch.optim.Optimizer], step: int, seconds: float, path: Path
-) -> None:
-    tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
-    for index, optimizer in enumerate(optimizers):
-        for parameter, state in optimizer.state_dict()["state"].items():
-            tensors |= {f"{index}/{parameter}/{name}": value for name, value in state.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_tensors(tensors | {"progress": torch.tensor([step, seconds], dtype=torch.float64)}, path)
-
-
-def _restore(network: nn.Module, optimizers: list[torch.optim.Optimizer], path: Path) -> tuple[int, float]:
-    tensors = load_file(path)
-    network.load_state_dict({name: tensors.pop(f"network/{name}") for name in network.state_dict()})
-    step, seconds = tensors.pop("progress").tolist()
-    for key, value in tensors.items():
-        index, number, name = key.split("/")
-        optimizer = optimizers[int(index)]
-        parameter = optimizer.param_groups[0]["params"][int(number)]
-        optimizer.state[parameter][name] = value.to(parameter.device)
-    return int(step), seconds

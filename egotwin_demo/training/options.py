@@ -26,7 +26,7 @@ WORD_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class DataOptions(Options):
-    source: Annotated[Path, Field(description="the folder that holds mocap/ and scenes/")]
+    source: Annotated[Path, Field(description="mocap/ and scenes/, a Nymeria download, or your recordings")]
     cache: Annotated[Path, Field(description="where the training data goes")] = Path("cache")
     windows: Annotated[int, Field(description="captioned motion windows", ge=1)] = 20_000
     photos: Annotated[int, Field(description="rendered photos with depth", ge=0)] = 1_500
@@ -53,7 +53,14 @@ class TrainOptions(Options):
         False
     )
     batch: Annotated[int | None, Field(description="examples a step", ge=1)] = None
-    learning_rate: Annotated[float, Field(description="the peak rate", gt=0)] = 1e-3
+    learning_rate: Annotated[float | None, Field(description="the peak rate; else the stage's", gt=0)] = None
     save_every: Annotated[float, Field(description="seconds between checkpoints and samples", gt=0)] = 300
     seed: Annotated[int, Field(description="for new weights and the order of examples", ge=0)] = 0
     word_vectors: WordVectorSource = WORD_VECTORS
+    base_model: Annotated[
+        str | None, Field(description="start the paper's model on this CogVideoX hub ID or folder")
+    ] = None
+    lora_rank: Annotated[
+        int | None,
+        Field(description="in the joint stage, adapt the base and don't train it all", ge=1, le=1024),
+    ] = None

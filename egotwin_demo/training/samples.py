@@ -10,18 +10,20 @@ import torch
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.model.config import Scales
-from egotwin_demo.model.dit import video_condition
+from egotwin_demo.model.config import Scales, load_config
 from egotwin_demo.model.known import Known, known_tokens
+from egotwin_demo.model.video_vae import video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.render.body_view import render_body_view
+from egotwin_demo.sampling.guidance import Words
 from egotwin_demo.sampling.paths import motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
-from egotwin_demo.training.datasets import read_features, resized
+from egotwin_demo.scene.pictures import resized
+from egotwin_demo.training.datasets import read_features
 from egotwin_demo.training.shards import read_shard, shard_paths
 
 _PROMPTS = ("walk forward, then turn left and wave", "jump", "sit down", "kick with the right leg")
@@ -33,7 +35,9 @@ def write_samples(stage: str, folder: Path, held_out: Path) -> None:
     """Rows of truth come before the rows that should match them."""
     sheets = {"motion-vae": _motion_vae, "text-to-motion": _motions, "video-vae": _video_vae}
     sheets |= {"joint": _videos, "depth": _depths}
-    if stage not in sheets:
+    # A second copy of a large DiT would not fit beside the one in training.
+    too_large = stage != "motion-vae" and load_config(folder).base_model
+    if stage not in sheets or too_large or not held_out.exists():
         return
     rows = sheets[stage](Models(folder), held_out)
     (folder / "samples").mkdir(exist_ok=True)
@@ -82,15 +86,15 @@ def _videos(models: Models, held_out: Path) -> list[Array]:
             windows[window, None],
             torch.from_numpy(clips["draft"][index, None]).to(models.device),
         )
-        condition = video_condition(models.config.dit, models.video_vae.encode_draft(draft))
+        condition = video_condition(models.config.dit, models.video_vae, draft)
         known = known_tokens(models.motion_vae, features.float(), everything)
-        text = models.text_encoder(captions[index][:1])
+        words = Words(models.text_encoder(captions[index][:1]), models.text_encoder.no_text)
         sample = Sample.noise(models.config.dit, torch.Generator().manual_seed(0), models.device)
         for path, encoded in zip(motion_leads(20), (None, condition), strict=True):
             sample = denoise_along(
                 models.dit,
                 sample,
-                Conditions(text, known, Scales(1, 1, 1), draft=encoded),
+                Conditions(words, known, Scales(1, 1, 1), draft=encoded),
                 path,
                 lambda: None,
             )

@@ -1,23 +1,13 @@
 """The paper's three stages, and the networks that the paper takes ready-made or does without."""
 
-import shutil
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import TypeVar
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch import Tensor
 
 from egotwin_demo.capture.network import CaptureNetwork
 from egotwin_demo.model.causal_vae import CausalVae
-from egotwin_demo.model.checkpoint import load_network, save_network
-from egotwin_demo.model.config import ModelConfig, load_config, save_config
-from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
@@ -31,80 +21,10 @@ from egotwin_demo.training.capture_data.rendered import performances
 from egotwin_demo.training.capture_loss import capture_losses
 from egotwin_demo.training.depth_loss import DepthLosses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
-from egotwin_demo.training.loop import Budget, Losses, fit
+from egotwin_demo.training.loop import Losses
 from egotwin_demo.training.motion_data.captions import known_actions
+from egotwin_demo.training.run import Run
 from egotwin_demo.training.stage_loss import character_losses, stage_losses
-
-_Network = TypeVar("_Network", bound=nn.Module)
-
-
-@dataclass(frozen=True)
-class Run:
-    """`folder` is a model folder that the stages fill in or improve."""
-
-    folder: Path
-    cache: Path
-    budget: Budget
-    batch: int
-    accelerator: Accelerator
-    after_save: Callable[[], None]
-    decoder_only: bool = False
-
-    @property
-    def config(self) -> ModelConfig:
-        return load_config(self.folder)
-
-    @property
-    def device(self) -> torch.device:
-        return self.accelerator.device
-
-    def path(self, name: str) -> Path:
-        return self.folder / f"{name}.safetensors"
-
-    def frozen(self, network: _Network, name: str) -> _Network:
-        return load_network(network, self.path(name)).to(self.device).requires_grad_(False)
-
-    def to_train(self, network: _Network, name: str) -> _Network:
-        exists = self.path(name).exists()
-        return (load_network(network, self.path(name)) if exists else network).to(self.device)
-
-    def fit(
-        self,
-        stage: str,
-        network: nn.Module,
-        name: str,
-        losses: Callable[[], Losses],
-        before_save: Callable[[], None] = lambda: None,
-        short_sequences: bool = False,
-    ) -> None:
-        """Batches of `short_sequences` vary in shape, and are faster without fused attention."""
-
-        def save() -> None:
-            with torch.no_grad():
-                before_save()
-            save_network(network, self.path(name))
-            self.after_save()
-
-        state = self.folder / "state" / f"{stage}.safetensors"
-        with sdpa_kernel(SDPBackend.MATH) if short_sequences else nullcontext():
-            fit(self.accelerator, network, losses, self.budget, state, save, not short_sequences)
-
-
-def start_run(folder: Path, start_from: Path | None, seed: int) -> Accelerator:
-    accelerator = Accelerator(
-        mixed_precision="bf16" if has_fast_bf16(best_device()) else "no",
-        # Text-to-motion leaves the video branch out.
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
-    )
-    if accelerator.is_main_process and not (folder / "config.json").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in start_from.glob("*.safetensors") if start_from else ():
-            shutil.copyfile(path, folder / path.name)
-        save_config(load_config(start_from) if start_from else ModelConfig(), folder)
-    accelerator.wait_for_everyone()
-    torch.manual_seed(seed)
-    torch.backends.cudnn.benchmark = True
-    return accelerator
 
 
 def _fit_vae(
@@ -150,7 +70,12 @@ def train_text_to_motion(run: Run) -> None:
         for name, parameter in dit.named_parameters():
             parameter.requires_grad_(name.startswith("motion") or ".motion." in name or "text_proj" in name)
     _write_vocabulary(run)
-    run.fit("text-to-motion", dit, "dit", lambda: text_to_motion_losses(dit, data, run.batch))
+    run.fit(
+        "text-to-motion",
+        dit,
+        "dit",
+        lambda: text_to_motion_losses(dit, data, draw_rows(run.batch, data.latents)),
+    )
 
 
 def train_video_vae(run: Run) -> None:
@@ -175,7 +100,9 @@ def train_joint(run: Run) -> None:
     dit = run.to_train(Dit(run.config.dit), "dit")
 
     def losses() -> Losses:
-        return joint_losses(dit, data, clips, run.batch) | text_to_motion_losses(dit, data, 10 * run.batch)
+        # Clips are far fewer than windows; at full weight the motion branch would learn them by heart.
+        joint = joint_losses(dit, data, clips, draw_rows(run.batch, clips.windows), motion_weight=0.15)
+        return joint | text_to_motion_losses(dit, data, draw_rows(10 * run.batch, data.latents))
 
     run.fit("joint", dit, "dit", losses)
 

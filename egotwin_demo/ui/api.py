@@ -14,7 +14,7 @@ from egotwin_demo.ui.works import capturing, generating, lifted_zip, staging
 
 Upload = dict[str, Any] | None
 # These name files on the server, so they come only as uploads, or not at all.
-_PATHS = {"out", "image", "motion", "video", "smplx", "model", "depth_model", "a", "b"}
+_PATHS = {"out", "image", "motion", "video", "smplx", "base_model", "depth_model", "a", "b"}
 _FILLED_IN: Any = None  # by Gradio
 
 
@@ -41,6 +41,8 @@ def add_api(studio: Studio) -> None:
                 options.get("pose", "stand") not in POSES
             ):
                 raise Refusal(f"The option {named[0]} cannot name a file on the server; upload the file.")
+            offered = studio.models.options(options.get("model", next(iter(studio.models.by_name))))
+            options |= offered if kind is generating else {"model": offered["model"]}
             if options.get("continue_from") is not None:
                 options["continue_from"] = history.open(options["continue_from"]).folder
             options |= {name: upload["path"] for name, upload in files.items() if upload}

@@ -105,6 +105,8 @@ class ComparePanel:
                     create.options(values),
                     [self.studio.scratch.new_folder() / "take" for _ in choices],
                 )
+                if name not in options:
+                    raise Refusal("What is set under Create does not use that scale.")
                 options["seed"] = options["seed"] or secrets.randbelow(10**6)
                 works = [
                     generating(folder, options | {name: choice})

@@ -9,9 +9,9 @@ import gradio as gr
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.photo import read_photo
-from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.request import FRAME_RATES, LIMITS, Request
-from egotwin_demo.resources import ASSETS, WEIGHTS
+from egotwin_demo.resources import ASSETS
+from egotwin_demo.ui.model_menu import ModelMenu
 from egotwin_demo.ui.pose_picker import pose_picker
 from egotwin_demo.ui.settings import USED, asked_in, options_of, values_of
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown
@@ -40,9 +40,9 @@ _EXAMPLES: dict[str, list[dict[str, str]]] = {
 }
 
 
-def _slider(name: str, label: str, step: float) -> gr.Slider:
+def _slider(name: str, label: str, step: float, usual: dict[str, float]) -> gr.Slider:
     field = Request.model_fields[name]
-    default = load_config(WEIGHTS).scales.as_options().get(name, field.default)
+    default = usual.get(name, field.default)
     return gr.Slider(*LIMITS[name], default, step=step, label=label, info=str(field.description).capitalize())
 
 
@@ -69,9 +69,9 @@ class CreatePanel:
                 elem_id="photo",
             )
         with gr.Column(visible=False) as with_motion:
-            c["motion"] = gr.File(label="Motion: BVH, GLB, NPZ or NPY", height=130, elem_id="motion")
+            c["motion"] = gr.File(label="Motion: BVH, GLB, NPZ or NPY", height=130)
         with gr.Column(visible=False) as with_video:
-            c["video"] = gr.File(label="First-person video", height=160, elem_id="video")
+            c["video"] = gr.File(label="First-person video", height=160)
         c["prompt"] = gr.Textbox(label="Action", placeholder="walk forward, then turn left and wave")
         with gr.Row():
             self.generate = gr.Button("Generate", variant="primary", scale=2, min_width=120)
@@ -108,10 +108,13 @@ class CreatePanel:
                     buttons=[],
                     elem_id="timeline",
                 )
+        self.menu = ModelMenu(studio)
+        c |= {"model": self.menu.choice, "fast": self.menu.fast}
+        usual = self.menu.usual(next(iter(studio.models.by_name)))
         with gr.Accordion("Guidance, length and seed", open=False):
-            c["text_scale"] = _slider("text_scale", "Text guidance", 0.1)
-            c["video_scale"] = _slider("video_scale", "Video guidance", 0.1)
-            c["motion_scale"] = _slider("motion_scale", "Motion guidance", 0.1)
+            c["text_scale"] = _slider("text_scale", "Text guidance", 0.1, usual)
+            c["video_scale"] = _slider("video_scale", "Video guidance", 0.1, usual)
+            c["motion_scale"] = _slider("motion_scale", "Motion guidance", 0.1, usual)
             c["seconds"] = gr.Slider(
                 0,
                 LIMITS["seconds"][1],
@@ -120,7 +123,7 @@ class CreatePanel:
                 label="Seconds",
                 info="0 is five, or as long as it takes to get somewhere",
             )
-            c["steps"] = _slider("steps", "Steps", 1)
+            c["steps"] = _slider("steps", "Steps", 1, usual)
             c["seed"] = gr.Textbox(
                 label="Seed",
                 info="The same seed gives the same take",
@@ -132,7 +135,7 @@ class CreatePanel:
                 label="Frames a second",
                 info="More is smoother, and slower to make",
             )
-            c["size"] = _slider("size", "Frame size", 120)
+            c["size"] = _slider("size", "Frame size", 120, usual)
             self.record = gr.File(
                 label="Drop a take.json here to restore its settings", height=110, elem_id="record"
             )
@@ -153,11 +156,14 @@ class CreatePanel:
         return set(self.controls.values())
 
     def options(self, values: Values) -> dict[str, Any]:
-        return options_of({name: values[control] for name, control in self.controls.items()})
+        named = {name: values[control] for name, control in self.controls.items()}
+        return options_of(named) | self.studio.models.options(named["model"])
 
     def filled(self, named: dict[str, Any]) -> Values:
-        """Files are given as paths."""
+        """Files are given as paths, and the model as a take records it."""
         copy_of = self.studio.scratch.copy_of
+        if "model" in named:
+            named = named | {"model": self.studio.models.name_of(named["model"]) or gr.skip()}
         return {
             self.controls[name]: copy_of(value) if isinstance(value, Path) else value
             for name, value in named.items()
@@ -194,6 +200,7 @@ class CreatePanel:
             button.click(lambda named=named: self.filled(named), None, list(self.inputs), **QUIET).then(
                 make, self.inputs, viewer.outputs, **RAW
             )
+        self.menu.wire(viewer, c)
         c["mode"].change(switch, c["mode"], [*self._modes_of, c["mode"]], **QUIET)
         self.record.upload(restore, self.record, [*self.inputs, self.record], **QUIET)
         c["image"].upload(self._viewable, c["image"], [c["image"], c["target"]], **RAW)

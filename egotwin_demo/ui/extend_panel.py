@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import gradio as gr
 
+from egotwin_demo.ui.settings import SHARED
 from egotwin_demo.ui.studio import QUIET, Studio, Values, refusals_shown
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
-_INHERITED = ("text_scale", "video_scale", "motion_scale", "steps", "fps", "size")
+_INHERITED = (*SHARED, "video_scale", "motion_scale")
 _AT_THE_PLAYHEAD = """(take, action, seconds) =>
-    [take, action, seconds, document.querySelector("#take video")?.currentTime ?? 0]"""
+    [take, action, seconds, parseFloat(document.querySelector("#transport output")?.value ?? 0)]"""
 
 
 def extend_panel(studio: Studio, viewer: Viewer) -> None:
@@ -34,6 +35,7 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
             earlier = history.open(name)
             asked = earlier.record["request"]
             options = {name: asked[name] for name in _INHERITED if asked.get(name) is not None}
+            options |= studio.models.options(studio.models.name_of(asked.get("model")) or "compact")
             options |= {"continue_from": earlier.folder, "continue_at": at, "keep_earlier": True}
             work = generating(history.new_folder(), options | {"prompt": words or "", "seconds": length})
         yield from viewer.running(visit, [work])

@@ -33,7 +33,6 @@ class History:
     folder: Path
 
     def new_folder(self) -> Path:
-        self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / (datetime.now().strftime("%Y%m%d-%H%M%S-%f")[:-3] + secrets.token_hex(2))
 
     def takes(self) -> list[Take]:

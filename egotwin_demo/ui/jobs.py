@@ -11,6 +11,8 @@ from typing import Any
 from egotwin_demo.errors import Refusal
 
 _MOST_WAITING = 12  # for one session
+_MOST_IN_ALL = 64  # each holds one of Gradio's threads, and Cancel needs one too
+EVENT_THREADS = _MOST_IN_ALL + 16
 
 
 class Cancelled(Exception):
@@ -70,6 +72,8 @@ class Jobs:
         with self._changed:
             if len(self._lines.get(session, ())) + len(works) > _MOST_WAITING:
                 raise Refusal("You have many takes waiting; let them finish, or cancel them.")
+            if sum(map(len, self._lines.values())) + len(works) > _MOST_IN_ALL:
+                raise Refusal("The app has many takes waiting; try again in a few minutes.")
             jobs = [Job(work) for work in works]
             self._lines.setdefault(session, deque()).extend(jobs)
             self._changed.notify()
@@ -79,6 +83,15 @@ class Jobs:
         with self._changed:
             for job in self._lines.get(session, ()):
                 job.cancelled = True
+
+    def stop(self, seconds: float) -> None:
+        """Waits for the running job to clear its unfinished folder away."""
+        with self._changed:
+            jobs = [job for line in self._lines.values() for job in line]
+            for job in jobs:
+                job.cancelled = True
+        for job in jobs[:1]:
+            job.done.wait(seconds)
 
     def turns_before(self, session: str) -> int:
         with self._changed:

@@ -29,7 +29,10 @@ def _preview(choice: str, upload: str | None, frame: float | None) -> Any:
         )
     except Refusal:  # it was shown at the upload, or the number is still being typed
         return None
-    return next(render_body_view(pose, pose.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, 320)) if pose else None
+    with refusals_shown():
+        return (
+            next(render_body_view(pose, pose.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, 320)) if pose else None
+        )
 
 
 def _frames_of(upload: str | None) -> Any:
@@ -49,7 +52,7 @@ def pose_picker() -> dict[str, Any]:
                 info="The photo is taken to be from its eyes",
             )
             with gr.Column(visible=False) as from_file:
-                file = gr.File(label="BVH, GLB, NPZ, NPY", height=130, elem_id="pose-file")
+                file = gr.File(label="BVH, GLB, NPZ, NPY", height=130)
                 frame = gr.Slider(0, 1, 0, step=1, label="Frame")
         preview = gr.Image(
             show_label=False, interactive=False, height=210, min_width=150, buttons=[], elem_id="pose"

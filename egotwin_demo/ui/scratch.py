@@ -10,6 +10,7 @@ from pathlib import Path
 
 QUOTA_BYTES = 2 * 2**30
 _GRACE_SECONDS = 120  # so that nothing goes while it is being written or sent
+_TRIM_SECONDS = 10
 
 
 class Scratch:
@@ -19,8 +20,11 @@ class Scratch:
         self._owner = tempfile.TemporaryDirectory(prefix="egotwin-")
         self.folder = Path(self._owner.name)
         os.environ["GRADIO_TEMP_DIR"] = str(self.folder / "served")
+        self._trimmed = time.monotonic()
 
     def new_folder(self) -> Path:
+        if time.monotonic() > self._trimmed + _TRIM_SECONDS:
+            self.trim()
         folder = self.folder / "made" / uuid.uuid4().hex
         folder.mkdir(parents=True)
         return folder
@@ -31,7 +35,7 @@ class Scratch:
 
     def trim(self, quota_bytes: int = QUOTA_BYTES) -> None:
         """The oldest go first."""
-        entries = []
+        entries, self._trimmed = [], time.monotonic()
         for entry in self.folder.glob("*/*"):
             with suppress(OSError):  # a job may be renaming it
                 files = [path.stat() for path in (entry, *entry.rglob("*"))]

@@ -3,14 +3,16 @@
 import re
 import secrets
 import signal
+import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 import gradio as gr
 from platformdirs import user_data_path
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.ui.jobs import EVENT_THREADS
+from egotwin_demo.ui.offered_models import OfferedModels
 from egotwin_demo.ui.page import build_page
 from egotwin_demo.ui.studio import Studio
 
@@ -19,10 +21,12 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 
 def _warm_up() -> None:
-    from egotwin_demo.pipeline.models import load_models
+    """A trial of all that a take needs. The first take meets any problem again, and shows it on the page."""
+    from egotwin_demo.doctor import check_up
 
-    with suppress(Refusal):  # the first take meets the same problem, and shows it on the page
-        load_models("compact").load_all()
+    for passed, finding in check_up():
+        if not passed:
+            print(f"No take can be made yet. {finding}", file=sys.stderr, flush=True)
 
 
 def _logins(host: str, users: str | None) -> list[tuple[str, str]] | None:
@@ -38,9 +42,9 @@ def _logins(host: str, users: str | None) -> list[tuple[str, str]] | None:
     return logins
 
 
-def serve(host: str, port: int, takes: Path | None = None, users: str | None = None) -> None:
+def serve(host: str, port: int, takes: Path | None, users: str | None, models: OfferedModels) -> None:
     login, here = _logins(host, users), Path(__file__).parent
-    studio = Studio((takes or user_data_path("egotwin") / "takes").absolute())
+    studio = Studio((takes or user_data_path("egotwin") / "takes").absolute(), models)
     page = build_page(studio)
     # System fonts: Gradio's default ones come from another host.
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
@@ -56,6 +60,8 @@ def serve(host: str, port: int, takes: Path | None = None, users: str | None = N
             run_history=False,
             footer_links=["api"],
             max_file_size="1gb",
+            max_threads=EVENT_THREADS,
+            state_session_capacity=200,
             theme=theme,
             css_paths=here / "page.css",
             head=f"<script>{(here / 'page.js').read_text('utf-8')}</script>",
@@ -68,3 +74,4 @@ def serve(host: str, port: int, takes: Path | None = None, users: str | None = N
     threading.Thread(target=_warm_up, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     page.block_thread()
+    studio.jobs.stop(seconds=5)

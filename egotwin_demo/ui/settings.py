@@ -6,11 +6,12 @@ from typing import Any
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import POSES, Request
+from egotwin_demo.pipeline.take import MOTION, PHOTO, POSE, VIDEO
 from egotwin_demo.ui.studio import uploaded
 
 FROM_FILE = "from a file"
 # The controls that each mode uses, beside its uploads.
-SHARED = ("text_scale", "steps", "fps", "size")
+SHARED = ("text_scale", "steps", "fps", "size", "fast")
 USED = {
     "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", "pose"),
     "tm2v": (*SHARED, "motion_scale"),
@@ -65,31 +66,23 @@ def options_of(values: dict[str, Any]) -> dict[str, Any]:
 
 def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     """From a take's request. With its `folder`, its own copies of the inputs come back too."""
-    if asked.get("mode", "t2vm") not in ("t2vm", "tm2v", "tv2m"):
+    mode, pose = asked.get("mode", "t2vm"), asked.get("pose", "stand")
+    if mode not in tuple(USED):
         return {}
-    names = {"prompt", "seed", "target", *USED["t2vm"]} - {"pose"}
-    request = Request(
-        out=Path(),
-        image=Path(),
-        **{
-            name: asked[name]
-            for name in names
-            if name in asked and (name != "seconds" or asked.get("mode") == "t2vm")
-        },
-    )
+    names = {"prompt", "seed", "target", "model", *USED["t2vm"]} - {"pose"}
+    given = names & asked.keys() - ({"seconds"} if mode != "t2vm" else set())
+    request = Request(out=Path(), image=Path(), **{name: asked[name] for name in given})
     values = {name: value for name in names if (value := getattr(request, name)) is not None}
     values |= {
-        "mode": asked.get("mode", "t2vm"),
+        "mode": mode,
         "seed": "" if request.seed is None else str(request.seed),
         "use_timeline": False,
-    }
-    values |= {
         "target": ", ".join(f"{part:g}" for part in request.target or ()),
         "seconds": request.seconds or 0,
+        "pose": pose if pose in POSES else FROM_FILE,
     }
-    values["pose"] = asked.get("pose", "stand") if asked.get("pose", "stand") in POSES else FROM_FILE
-    sources = {"image": "source/photo.png", "video": "source/video.mp4", "pose_file": "source/pose.npz"} | (
-        {"motion": "motion.npz"} if values["mode"] == "tm2v" else {}
+    sources = {"image": PHOTO, "video": VIDEO, "pose_file": POSE} | (
+        {"motion": MOTION} if mode == "tm2v" else {}
     )
     return values | {
         name: folder / file for name, file in sources.items() if folder and (folder / file).exists()

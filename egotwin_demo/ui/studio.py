@@ -1,9 +1,10 @@
 """What every panel shares: the queue, the temporary files and each user's history."""
 
 import html
+import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import gradio as gr
 from egotwin_demo.errors import Refusal
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Job, Jobs
+from egotwin_demo.ui.offered_models import OfferedModels
 from egotwin_demo.ui.scratch import Scratch
 
 Work = Callable[[Job], Any]
@@ -42,12 +44,15 @@ def uploaded(value: dict[str, Any] | None, what: str) -> Path:
     """Gradio has checked that it lies in its own folder."""
     if not value:
         raise Refusal(f"Add {what} first, or click an example.")
+    with suppress(OSError):
+        os.utime(value["path"])  # the quota takes the oldest first
     return Path(value["path"])
 
 
 @dataclass
 class Studio:
     takes: Path
+    models: OfferedModels = OfferedModels()
     scratch: Scratch = field(default_factory=Scratch)
     jobs: Jobs = field(default_factory=Jobs)
 
@@ -55,7 +60,6 @@ class Studio:
         return History(self.takes / "users" / visit.username if visit.username else self.takes)
 
     def submit(self, visit: gr.Request, works: list[Work]) -> list[Job]:
-        self.scratch.trim()
         return self.jobs.submit(session_of(visit), works)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from egotwin_demo.errors import UNREADABLE_ARRAYS
-from egotwin_demo.formats.contact_video import rate_of
+from egotwin_demo.formats.ffmpeg import header_of
 from egotwin_demo.pipeline.preview import preview_of
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.history import video_of
@@ -38,14 +38,14 @@ class Viewer:
         self.video = gr.Video(
             label="Take", show_label=False, autoplay=True, interactive=False, buttons=[], elem_id="take"
         )
-        self.still = gr.Image(show_label=False, interactive=False, visible=False, elem_id="still")
+        self.still = gr.Image(show_label=False, interactive=False, visible=False)
         self.transport = gr.HTML(padding=False)
         self.beside = gr.Column(visible=False)
         with gr.Tabs() as self.tabs:
             with gr.Tab("3D view"):
                 self.space = gr.Plot(show_label=False, elem_id="space")
             with gr.Tab("Speed and feet"):
-                self.gait = gr.Plot(show_label=False, elem_id="gait")
+                self.gait = gr.Plot(show_label=False)
             with gr.Tab("Files"):
                 self.files = gr.File(label="Downloads", file_count="multiple", interactive=False, height=300)
                 lifting = gr.Button("Lift to 3D: points, splats, a room GLB and frames")
@@ -73,7 +73,7 @@ class Viewer:
     def playing(self, video: Path | None) -> Values:
         return {
             self.video: gr.Video(video and self.studio.scratch.copy_of(video), visible=bool(video)),
-            self.transport: _TRANSPORT.format(fps=rate_of(video)) if video else "",
+            self.transport: _TRANSPORT.format(fps=header_of(video)["fps"]) if video else "",
             self.still: gr.Image(visible=False),
         }
 

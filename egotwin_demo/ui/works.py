@@ -38,4 +38,6 @@ def lifted_zip(studio: Studio, take: Take, job: Job) -> Path:
     scene = studio.scratch.new_folder() / "scene"
     lift(Lifting(take=take.folder, out=scene))
     job.progress(0.6, "Packing")
-    return Path(shutil.make_archive(str(scene), "zip", scene))
+    packed = Path(shutil.make_archive(str(scene), "zip", scene))
+    shutil.rmtree(scene)
+    return packed

@@ -14,8 +14,8 @@ from tqdm import tqdm
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps
 from egotwin_demo.body.ik import place_ankles
-from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.retarget import in_our_world, posed_like, resampled
+from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
+from egotwin_demo.body.retarget import in_our_world, posed_like
 from egotwin_demo.body.rig import Rig, map_joints
 from egotwin_demo.body.skeleton import (
     ANKLES,

@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 
 from egotwin_demo.body.features import to_features
+from egotwin_demo.errors import Refusal
 from egotwin_demo.training.motion_data.cmu import load_clips
 from egotwin_demo.training.motion_data.library import Library, build_library
 from egotwin_demo.training.motion_data.windows import draw_window
@@ -25,7 +26,12 @@ def window_shard(mocap: Path, held_out: bool, seed: int, number: int) -> Shard:
     """Held-out windows are all captured, never spliced."""
     rng = Random(f"windows {seed} {number}")
     library = _library(mocap, held_out)
-    windows = [draw_window(library, rng, 0 if held_out else SPLICED_SHARE) for _ in range(WINDOWS_PER_SHARD)]
+    try:
+        windows = [
+            draw_window(library, rng, 0 if held_out else SPLICED_SHARE) for _ in range(WINDOWS_PER_SHARD)
+        ]
+    except IndexError as error:
+        raise Refusal("The motion capture holds too few kinds of move to make windows from.") from error
     arrays = {
         "features": np.array([to_features(w.motion, w.contacts) for w in windows], np.float16),
         "poses": np.array([window.poses for window in windows]),

@@ -26,7 +26,7 @@ from egotwin_demo.scene.lighting import lighting_of
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import Scene, build_scene
 from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD
-from egotwin_demo.training.shards import Shard, read_shard, shard_path
+from egotwin_demo.training.shards import Shard, read_shard, shard_path, stacked
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
 from egotwin_demo.training.world_data.props import Props
 from egotwin_demo.training.world_data.render_place import render_place
@@ -124,10 +124,6 @@ def _performances(
         yield motion, performance, arrays, captions[row]
 
 
-def _stacked(clips: list[dict[str, Array]]) -> dict[str, Array]:
-    return {name: np.array([clip[name] for clip in clips]) for name in clips[0]}
-
-
 def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: int) -> Shard:
     rng, size = Random(f"clips {held_out} {seed} {number}"), DitConfig().video_pixels
     noise = np.random.default_rng(rng.getrandbits(64))
@@ -139,10 +135,10 @@ def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: i
             arrays | {"draft": draft, "depth_m": performance.depth_m[:, ::2, ::2].astype(np.float16)}
         )
         spoken.append(captions)
-    return _stacked(clips), spoken
+    return stacked(clips), spoken
 
 
 def trial_shard(scenes: Path, windows: Path, seed: int, number: int) -> Shard:
     """Held-out clips for `egotwin eval`, large enough to track a camera in."""
     made = list(_performances(scenes, windows, True, Random(f"trials {seed} {number}"), number, TRIAL_PIXELS))
-    return _stacked([arrays for _, _, arrays, _ in made]), [captions for *_, captions in made]
+    return stacked([arrays for _, _, arrays, _ in made]), [captions for *_, captions in made]

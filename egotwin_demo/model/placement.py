@@ -1,0 +1,112 @@
+"""Fits a large model to the card: what stays on it, and what is streamed from main memory."""
+
+import importlib.util
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from egotwin_demo.errors import Refusal
+from egotwin_demo.model.blocks import Branch
+from egotwin_demo.model.config import DitConfig
+from egotwin_demo.model.dit import Dit
+
+_Network = TypeVar("_Network", bound=nn.Module)
+# Free memory that each plan needs at the paper's size. The DiT is 11.9 GB, T5 9.5, and the VAE's
+# decoding 12 whole or 4.5 in tiles.
+_GB_FOR_DIT, _GB_FOR_WHOLE_FRAMES, _GB_FOR_T5 = 18, 30, 40
+_MOST_WIDTH_OFF_GPU = 1024
+
+
+class Plan(NamedTuple):
+    dit_streamed: bool = False
+    vae_tiled: bool = False
+    text_streamed: bool = False
+
+
+def plan_for(free_gb: float) -> Plan:
+    return Plan(free_gb < _GB_FOR_DIT, free_gb < _GB_FOR_WHOLE_FRAMES, free_gb < _GB_FOR_T5)
+
+
+def free_gb(device: torch.device) -> float:
+    """Within any cap that this process has set itself."""
+    if device.type != "cuda":
+        return float("inf")
+    torch.cuda.empty_cache()
+    free, total = torch.cuda.mem_get_info(device)
+    allowed = total * torch.cuda.get_per_process_memory_fraction() - torch.cuda.memory_reserved(device)
+    return min(free, allowed) / 1e9
+
+
+def check_device(config: DitConfig, device: torch.device) -> None:
+    if device.type != "cuda" and config.width > _MOST_WIDTH_OFF_GPU:
+        raise Refusal("This model needs a CUDA GPU, and none was found; on a CPU one take would need days.")
+
+
+def _stream(block: nn.Module, device: torch.device) -> None:
+    """Its weights never change, so the copy on the card is dropped and not sent back."""
+    homes: list[tuple[Tensor, Tensor]] = [(weight, weight.data) for weight in block.parameters()]
+
+    def fetch(*_: object) -> None:
+        for weight, home in homes:
+            weight.data = home.to(device)
+
+    def drop(*_: object) -> None:
+        for weight, home in homes:
+            weight.data = home
+
+    block.register_forward_pre_hook(fetch)
+    block.register_forward_hook(drop, always_call=True)
+
+
+def placed(network: _Network, blocks: Iterable[nn.Module], device: torch.device, streamed: bool) -> _Network:
+    """If `streamed`, each of its `blocks` is on the device only while it runs."""
+    if not streamed:
+        return network.to(device)
+    away = set()
+    for block in blocks:
+        away |= {id(weight) for weight in block.parameters()}
+        _stream(block, device)
+    for tensor in (*network.parameters(), *network.buffers()):
+        if id(tensor) not in away:
+            tensor.data = tensor.data.to(device)
+    return network
+
+
+def compile_blocks(dit: Dit) -> None:
+    """All but attention, which is fused already. The layers share the graphs, so it takes seconds."""
+    torch._dynamo.config.recompile_limit = 64  # one for each batch size and set of streams
+    for branch in dit.modules():
+        if isinstance(branch, Branch):
+            for name in ("before_attention", "after_attention"):
+                setattr(branch, name, torch.compile(getattr(branch, name), dynamic=False))
+
+
+def has_fp8(device: torch.device) -> bool:
+    capable = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 9)
+    return capable and importlib.util.find_spec("torchao") is not None
+
+
+def is_heavy(module: nn.Module, name: str) -> bool:
+    """The matrices that every video token passes through."""
+    return isinstance(module, nn.Linear) and (".attn1." in name or ".ff." in name) and "motion" not in name
+
+
+def to_fp8(dit: Dit) -> None:
+    from torchao.quantization import Float8DynamicActivationFloat8WeightConfig, PerRow, quantize_
+
+    for name, module in dit.named_modules():
+        if is_heavy(module, name):
+            module.bfloat16()  # its bias too, as the FP8 kernel needs
+    quantize_(dit, Float8DynamicActivationFloat8WeightConfig(granularity=PerRow()), is_heavy)
+
+
+def ready_to_sample(dit: Dit, device: torch.device, plan: Plan, fp8: bool) -> Dit:
+    dit = placed(dit, dit.transformer_blocks, device, plan.dit_streamed)
+    if device.type == "cuda" and not plan.dit_streamed:
+        if fp8 and has_fp8(device):
+            to_fp8(dit)
+        if importlib.util.find_spec("triton"):
+            compile_blocks(dit)
+    return dit

@@ -1,0 +1,1 @@
+"""Clips cut from recordings: Nymeria, or a folder of video, motion and text."""

@@ -1,0 +1,66 @@
+"""The model menu, which says what a large model takes before anything is fetched."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gradio as gr
+
+from egotwin_demo.model.base_model import BASE_STEPS, TERMS
+from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text, refusals_shown
+from egotwin_demo.ui.viewer import Viewer
+
+_ABOUT = {
+    "compact": "Runs on any machine, and shows your own photo from the moving head.",
+    "cogvideox": "A large video model repaints the compact take, in minutes. It has not yet been run with "
+    "its real weights.",
+}
+
+
+class ModelMenu:
+    def __init__(self, studio: Studio) -> None:
+        self.studio, names = studio, list(studio.models.by_name)
+        with gr.Accordion("Model", open=len(names) > 2):
+            self.choice = gr.Radio(names, value=names[0], show_label=False, container=False)
+            self.about = gr.Markdown(self._about(names[0]), elem_id="about-model")
+            self.download = gr.Button(
+                "Accept its licence and download it", visible=studio.models.needs_download(names[0])
+            )
+            self.fast = gr.Checkbox(label="Fast", info="Half the steps and less guidance, for a rougher take")
+
+    def _about(self, name: str) -> str:
+        about = _ABOUT.get(name, "The model that this app was started with.")
+        return as_text(f"{about} {TERMS}" if self.studio.models.base(name) else about)
+
+    def usual(self, name: str, fast: bool = False) -> dict[str, float]:
+        """The model's own steps and scales."""
+        config = self.studio.models.config(name)
+        steps = BASE_STEPS if name == "cogvideox" else config.steps
+        return config.scales.as_options() | {"steps": steps // (1 + fast)}
+
+    def wire(self, viewer: Viewer, controls: dict[str, Any]) -> None:
+        sliders = [controls[name] for name in self.usual("compact")]
+
+        def described(name: str) -> Values:
+            with refusals_shown():
+                needed = self.studio.models.needs_download(name)
+                return {self.about: self._about(name), self.download: gr.Button(visible=needed)}
+
+        def fetch(name: str, visit: gr.Request) -> Iterator[Values]:
+            def work(job: Job) -> object:
+                job.progress(0, "Downloading, which goes on to the end once begun")
+                from egotwin_demo.pipeline.models import base_for_this_device
+
+                return base_for_this_device(self.studio.models.base(name))
+
+            yield from viewer.running(
+                visit, [work], lambda _: described(name) | {viewer.status: "It is ready."}
+            )
+
+        chosen = [self.choice, self.fast]
+        self.choice.change(described, self.choice, [self.about, self.download], **QUIET)
+        self.choice.input(lambda name, fast: list(self.usual(name, fast).values()), chosen, sliders, **QUIET)
+        self.fast.input(
+            lambda name, fast: self.usual(name, fast)["steps"], chosen, controls["steps"], **QUIET
+        )
+        self.download.click(fetch, self.choice, [*viewer.outputs, self.about, self.download], **QUIET)

@@ -1,0 +1,46 @@
+"""The models that this app offers. A visitor picks among them by name, and never gives a path."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from egotwin_demo.errors import Refusal
+from egotwin_demo.model.base_model import COGVIDEOX, stored_base
+from egotwin_demo.model.config import ModelConfig, load_config
+from egotwin_demo.resources import model_folder
+
+
+@dataclass(frozen=True)
+class OfferedModels:
+    own: Path | None = None  # a folder that `egotwin train` wrote
+    base_model: str | None = None
+
+    @property
+    def by_name(self) -> dict[str, str]:
+        """What `Request.model` is for each."""
+        own = {f"{self.own.resolve().name} (yours)": str(self.own)} if self.own else {}
+        return own | {"compact": "compact", "cogvideox": "cogvideox"}
+
+    def _model(self, name: object) -> str:
+        if not isinstance(name, str) or name not in self.by_name:
+            raise Refusal(f"The model must be one of: {', '.join(self.by_name)}.")
+        return self.by_name[name]
+
+    def name_of(self, model: object) -> str | None:
+        return next((name for name, own in self.by_name.items() if own == model), None)
+
+    def config(self, name: object) -> ModelConfig:
+        return load_config(model_folder(self._model(name)))
+
+    def base(self, name: object) -> str | None:
+        usual = COGVIDEOX if name == "cogvideox" else self.config(name).base_model
+        return usual and (self.base_model or usual)
+
+    def needs_download(self, name: object) -> bool:
+        return bool((base := self.base(name)) and stored_base(base) is None)
+
+    def options(self, name: object) -> dict[str, str | None]:
+        if self.needs_download(name):
+            raise Refusal(
+                "That model has not been downloaded; read its terms under Model, and press Download."
+            )
+        return {"model": self._model(name), "base_model": self.base(name) and self.base_model}
