@@ -12,8 +12,8 @@ import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps
+from egotwin_demo.body.joint_map import map_joints
 from egotwin_demo.body.retarget import in_our_world, retarget
-from egotwin_demo.body.rig import map_joints
 from egotwin_demo.body.skeleton import ARMS, LEGS
 from egotwin_demo.evaluation.report import Figure, Table
 from egotwin_demo.formats import motion_file

@@ -1,4 +1,4 @@
-"""What the text and video guidance scales do, on the tuning prompts. `benchmarks.painting` has the third.
+"""What the text and video guidance scales do, on the tuning prompts.
 
 Run as `python -m benchmarks.scales [MODEL] [text|video]`.
 """

@@ -92,7 +92,8 @@ def errands(setting: Setting, rng: np.random.Generator, found: dict) -> None:
                 gap_m < (0.4 if on_floor else 1.2)
             )
             found["errands that collide"].append(collides(motion, points))
-            found["errands: foot slide, cm/s"].append(foot_slide_cm_s(motion) or 0)
+            if (slide := foot_slide_cm_s(motion)) is not None:
+                found["errands: foot slide, cm/s"].append(slide)
     for name in sorted({thing.name for thing in scene.things} & set(GOALS)):
         boxes = np.any(
             [t.covers(*scene.surface.depth_m.shape) for t in scene.things if t.name == name], axis=0

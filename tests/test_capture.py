@@ -24,8 +24,7 @@ from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.render.studio import View, render_studio
-from egotwin_demo.scene.camera import Lens
-from egotwin_demo.stage.aiming import aimed
+from egotwin_demo.scene.camera import Lens, aimed
 
 LENS = Lens.from_fov(60, 16, 10)
 

@@ -17,9 +17,9 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation import video_networks
 from egotwin_demo.evaluation.actions import does
+from egotwin_demo.evaluation.controls import spoiled_motion
 from egotwin_demo.evaluation.distances import frechet, retrieved
 from egotwin_demo.evaluation.hands import hand_score
-from egotwin_demo.evaluation.performances import spoiled_motion
 from egotwin_demo.evaluation.physics import floats, foot_slide_cm_s, jerk
 from egotwin_demo.evaluation.prompt_table import PROMPTS, unseen
 from egotwin_demo.evaluation.report import bootstrapped, mean_of

@@ -21,8 +21,9 @@ from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.training.motion_data import tracks
+from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.captions import Event, caption, draw_language, known_actions
-from egotwin_demo.training.motion_data.cmu import import_clips, is_held_out, load_clips
+from egotwin_demo.training.motion_data.cmu import import_clips, is_held_out
 from egotwin_demo.training.motion_data.gestures import with_gesture
 from egotwin_demo.training.motion_data.library import build_library
 from egotwin_demo.training.motion_data.measure import measured_events

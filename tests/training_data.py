@@ -14,7 +14,8 @@ from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS, SIDES
 from egotwin_demo.cli import main
 from egotwin_demo.training.capture_data import rendered
 from egotwin_demo.training.motion_data import shard
-from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
+from egotwin_demo.training.motion_data.archive import save_clips
+from egotwin_demo.training.motion_data.cmu import import_clips
 from egotwin_demo.training.shards import make_shard
 from egotwin_demo.training.stage_data import shard as pairs
 from egotwin_demo.training.world_data import clips, photos

@@ -78,6 +78,14 @@ class Motion:
     def Ts_world_head(self) -> Float[Array, "frames 4 4"]:
         return rot.rigid(self.Rs_world_joint[:, HEAD], self.positions[:, HEAD])
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether it has poses, with true rotations, within 100 km."""
+        with np.errstate(all="ignore"):
+            Rs = self.Rs_parent_joint
+            turns = (np.abs(Rs @ Rs.mT - np.eye(3)) < 0.05).all() and (np.linalg.det(Rs) > 0).all()
+        return bool(len(self) and turns and (np.abs(self.pelvis) < 1e5).all())
+
     def followed_by(self, later: "Motion") -> "Motion":
         return Motion(
             np.concatenate([self.pelvis, later.pelvis]),

@@ -9,8 +9,9 @@ from scipy import ndimage
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps
+from egotwin_demo.body.joint_map import JointMap, map_joints
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.body.rig import JointMap, Rig, check_finite, map_joints
+from egotwin_demo.body.rig import Rig, check_finite
 from egotwin_demo.body.rig_axes import Rotations, from_positions, leg_length, rest_axes, world_axes
 from egotwin_demo.body.skeleton import (
     ANKLES,

@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.rig import JointMap
+from egotwin_demo.body.joint_map import JointMap
 from egotwin_demo.body.skeleton import (
     ANKLES,
     ARMS,

@@ -35,9 +35,8 @@ def camera_turns(sightings: Sequence[Sightings], person_rays: Float[Array, "fram
     background = [_background(*both) for both in zip(sightings, person_rays, strict=True)]
     shifts, parallax = [0.0], [0.0]
     for before, later in zip(background[::2], background[min(_SPAN, len(background) - 1) :: 2], strict=False):
-        _, old, new = np.intersect1d(before.ids, later.ids, return_indices=True)
-        if len(old) >= 8:
-            first, second = rot.unit(before.rays[old]), rot.unit(later.rays[new])
+        first, second = map(rot.unit, before.shared_with(later))
+        if len(first) >= 8:
             shifts.append(float(np.median(np.linalg.norm(first - second, axis=1))))
             parallax.append(float(np.median(turn_between(first, second)[1])))
     if np.percentile(shifts, 95) < NOISE / 2:

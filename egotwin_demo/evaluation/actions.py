@@ -113,7 +113,11 @@ def _hands_busy(k: Kinematics, metres_per_second: float) -> bool:
 
 def _wave_while_walking(k: Kinematics) -> bool:
     moving = np.flatnonzero(k.speed > 0.35)
-    return _walks(k) and bool(_either(_waves)(Kinematics(k.motion[moving[0] : moving[-1] + 1])))
+    return (
+        _walks(k)
+        and len(moving) > 0
+        and bool(_either(_waves)(Kinematics(k.motion[moving[0] : moving[-1] + 1])))
+    )
 
 
 _RULES: dict[str, Rule] = {

@@ -15,9 +15,10 @@ from egotwin_demo.body.features import PARTS, from_features, to_features
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.skeleton import JOINT_COUNT
 from egotwin_demo.errors import Refusal
+from egotwin_demo.evaluation.controls import spoiled_motion
 from egotwin_demo.evaluation.distances import Vectors, frechet_figure, retrieved, spread
 from egotwin_demo.evaluation.evaluators import Evaluators
-from egotwin_demo.evaluation.performances import Candidate, spoiled_motion
+from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.report import Row, Table, mean_of
 from egotwin_demo.training.shards import read_shard, shard_paths

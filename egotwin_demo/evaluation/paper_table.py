@@ -14,11 +14,12 @@ from egotwin_demo.body.features import from_features
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation import video_networks
+from egotwin_demo.evaluation.controls import spoiled_motion, spoiled_video
 from egotwin_demo.evaluation.distances import frechet_figure
 from egotwin_demo.evaluation.evaluators import Evaluators, Video
 from egotwin_demo.evaluation.hands import HandFinder, hand_score, hands_in_view
 from egotwin_demo.evaluation.motion_table import matching_row
-from egotwin_demo.evaluation.performances import Candidate, spoiled_motion, spoiled_video
+from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.report import Row, Table, bootstrapped, mean_of
 from egotwin_demo.evaluation.tracking import path_errors
 from egotwin_demo.model.checkpoint import load_network

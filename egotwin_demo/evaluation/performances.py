@@ -1,4 +1,4 @@
-"""Asks a model for a take, as a user would, and spoils real ones for the control rows."""
+"""Asks a model for a take, as a user would."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.evaluators import Video
 from egotwin_demo.formats.photo import Photo
@@ -51,15 +50,3 @@ class Candidate:
         return motion, np.array(
             list(ego_frames(setting, opening.paint, motion[::POSES_PER_FRAME], len(photo)))
         )
-
-
-def spoiled_motion(motion: Motion, rng: np.random.Generator) -> Motion:
-    """Its first pose alone: shaken, dragged over the floor, and lifted or sunk."""
-    shake = rot.from_rotvec(rng.normal(0, 0.06, (*motion.Rs_parent_joint.shape[:2], 3)))
-    drift = np.outer(np.arange(len(motion)), [0.03, 0, 0.02]) + [0, rng.choice((-0.2, 0.2)), 0]
-    return Motion(motion.pelvis[0] + drift, motion.Rs_parent_joint[0] @ shake)
-
-
-def spoiled_video(video: Video, rng: np.random.Generator) -> Video:
-    """Out of order, and blurred."""
-    return resized(resized(rng.permutation(video), 12), video.shape[1])

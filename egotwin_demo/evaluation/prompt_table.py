@@ -12,12 +12,13 @@ from tqdm import tqdm
 from egotwin_demo.body.motion import MOTION_FPS, WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.actions import does
-from egotwin_demo.evaluation.performances import Candidate, spoiled_motion
+from egotwin_demo.evaluation.controls import spoiled_motion
+from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.report import Figure, Row, Table, mean_of
 from egotwin_demo.pipeline.script import read_script
+from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.captions import known_actions, tidy
-from egotwin_demo.training.motion_data.cmu import load_clips
 
 PROMPTS = tomllib.loads(Path(__file__).with_name("prompts.toml").read_text("utf-8"))
 # CMU's descriptions of clips that hold just what a rule asks for.

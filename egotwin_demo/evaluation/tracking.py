@@ -42,8 +42,7 @@ def disagreement_degrees(
     """
     medians = []
     for index, pair in enumerate(pairwise(follow_features(frames, lens))):
-        shared = np.intersect1d(pair[0].ids, pair[1].ids, return_indices=True)[1:]
-        before, after = (rot.unit(seen.rays[rows]) for seen, rows in zip(pair, shared, strict=True))
+        before, after = map(rot.unit, pair[0].shared_with(pair[1]))
         if len(before) >= 8:
             T_after_before = np.linalg.inv(Ts_world_camera[index + 1]) @ Ts_world_camera[index]
             allowed = before[:, None] * _DEPTHS_M[:, None] @ T_after_before[:3, :3].T + T_after_before[:3, 3]

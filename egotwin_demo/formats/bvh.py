@@ -51,7 +51,7 @@ def _hierarchy(joint: int) -> Iterator[str]:
     )
 
 
-def parse_bvh(text: str) -> Rig:
+def parse_bvh(text: str, fps: float | None = None) -> Rig:
     """End sites become joints, named after their parent with " end"."""
     parts = re.split(
         r"\bMOTION\s+Frames\s*:\s*(\S+)\s+Frame\s+Time\s*:\s*(\S+)", text, maxsplit=1, flags=re.IGNORECASE
@@ -60,7 +60,7 @@ def parse_bvh(text: str) -> Rig:
         raise Refusal("it is not a complete BVH file: MOTION, Frames or Frame Time is missing")
     try:
         names, parents, offsets, channels = _skeleton(parts[0])
-        frames, fps = int(parts[1]), 1 / float(parts[2])
+        frames, fps = int(parts[1]), fps or 1 / float(parts[2])
     except Refusal:
         raise
     except (ValueError, IndexError, StopIteration, ZeroDivisionError) as error:

@@ -41,7 +41,15 @@ def read_glb(path: Path, animation: str | None) -> tuple[Rig, list[str]]:
         return _rig(file, file.animations[lowered.index(animation.lower()) if animation else 0]), names
     except Refusal:
         raise
-    except (ValueError, IndexError, KeyError, TypeError, AttributeError, OSError, struct.error) as error:
+    except (
+        ValueError,
+        LookupError,
+        ArithmeticError,
+        TypeError,
+        AttributeError,
+        OSError,
+        struct.error,
+    ) as error:
         raise Refusal("its glTF data is damaged, compressed or holds values that are not numbers") from error
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import JOINT_NAMES, OFFSETS, PARENTS
+from egotwin_demo.formats.npz import open_npz
 
 
 def write_motion_npz(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
@@ -29,5 +30,5 @@ def stored_motion(stored: Mapping[str, Array]) -> Motion:
 
 
 def read_motion_npz(path: Path) -> Motion:
-    with np.load(path) as stored:
+    with open_npz(path) as stored:
         return stored_motion(stored)

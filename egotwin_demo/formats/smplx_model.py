@@ -11,6 +11,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import smpl
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
+from egotwin_demo.formats.npz import open_npz
 
 _JOINTS = 55
 _ARRAYS = ("v_template", "posedirs", "J_regressor", "weights", "kintree_table", "f")
@@ -60,7 +61,7 @@ class SmplxModel:
 
 def read_smplx_model(path: Path) -> SmplxModel:
     try:
-        with np.load(path) as stored:
+        with open_npz(path) as stored:
             template, pose_shapes, regressor, weights, tree, faces = (stored[name] for name in _ARRAYS)
         count, parents = len(template), np.append(-1, tree[0, 1:]).astype(np.int64)
         if tuple(parents[: len(smpl.PARENTS)]) != smpl.PARENTS or faces.max() >= count:

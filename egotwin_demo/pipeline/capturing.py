@@ -8,12 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import cv2
 import imageio.v3 as iio
 import numpy as np
 from PIL import Image, ImageOps
-from scipy import ndimage
 
+from egotwin_demo.arrays import runs
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.capture.blazepose import Frame
 from egotwin_demo.capture.following import Person, people_in
@@ -29,17 +28,16 @@ from egotwin_demo.pipeline.models import Models, load_models
 from egotwin_demo.pipeline.request import USUAL_PIXELS
 from egotwin_demo.pipeline.take import Progress, write_record
 from egotwin_demo.render.body_view import render_body_view
-from egotwin_demo.render.overlay import overlaid
+from egotwin_demo.render.overlay import numbered, overlaid
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, Lens
 from egotwin_demo.scene.things import FindThings
 
-_ORANGE = (249, 115, 22)
 _SHORT_SIDE = 720
 _PHONE_TANGENT = 0.58  # of half the angle along the longer side
 _DETECTOR_PIXELS = 360 * 480
 
 
-def _finder(models: Models) -> FindThings:
+def people_finder(models: Models) -> FindThings:
     return lambda frame: models.find_things(frame, _DETECTOR_PIXELS)
 
 
@@ -52,7 +50,7 @@ def _lens(fov_degrees: float | None, frame: Frame) -> Lens:
 
 @contextmanager
 def _opened(request: CaptureRequest, progress: Progress) -> Iterator[tuple[Footage | Photo, Moment]]:
-    find_things = _finder(load_models(request.model))
+    find_things = people_finder(load_models(request.model))
     if is_photo(request.video):
         photo = read_photo(request.video)
         if not (people := people_in(photo.pixels, find_things)):
@@ -76,17 +74,7 @@ def _opened(request: CaptureRequest, progress: Progress) -> Iterator[tuple[Foota
 def line_up(request: CaptureRequest, progress: Progress) -> tuple[Frame, int]:
     """The picture in which people are counted, with their numbers on it, and how many there are."""
     with _opened(request, progress) as (_, moment):
-        picture, unit = moment.frame.copy(), max(moment.frame.shape) / 500
-        for number, (box, _) in enumerate(moment.people, start=1):
-            low, high = (
-                np.array([[box.left, box.top], [box.right, box.bottom]]) * picture.shape[1::-1]
-            ).astype(int)
-            cv2.rectangle(picture, low, high, _ORANGE, round(2 * unit))
-            tag = np.maximum(low - [0, round(34 * unit)], 0)  # above the head, where there is room
-            cv2.rectangle(picture, tag, tag + round(34 * unit), _ORANGE, -1)
-            text_at = tag + np.multiply([7, 27], unit).astype(int)
-            cv2.putText(picture, str(number), text_at, 0, unit, (255, 255, 255), round(2 * unit))
-        return picture, len(moment.people)
+        return numbered(moment.frame, [person.box for person in moment.people]), len(moment.people)
 
 
 def _chosen(moment: Moment, number: int | None, notes: list[str]) -> Person:
@@ -106,12 +94,8 @@ def _gaps(watched: Watched, footage: Footage) -> Iterator[str]:
     first, last = watched.first / MOTION_FPS, (watched.first + len(hidden)) / MOTION_FPS
     if first > 0.5 or last < footage.seconds - 0.5:
         yield f"The person shows from {first:.1f} s to {last:.1f} s, and the motion covers that."
-    longest = max(
-        (run for (run,) in ndimage.find_objects(ndimage.label(hidden)[0])),
-        key=lambda r: r.stop - r.start,
-        default=None,
-    )
-    if longest and longest.stop - longest.start > MOTION_FPS // 2:
+    if gaps := runs(hidden, MOTION_FPS // 2 + 1):
+        longest = max(gaps, key=lambda run: run.stop - run.start)
         start, stop = (first + frame / MOTION_FPS for frame in (longest.start, longest.stop))
         yield f"They are hidden from {start:.1f} s to {stop:.1f} s, where the motion is a guess."
 
@@ -130,7 +114,7 @@ def capture_into(folder: Path, request: CaptureRequest, progress: Progress) -> d
             def on_frame() -> None:  # every frame is read twice: for the person, and for the background
                 progress(0.1 + 0.45 * min(next(done) / (2 * source.seconds * MOTION_FPS), 1), "Following")
 
-            watched = watch(source, lens, moment, person, _finder(models), on_frame)
+            watched = watch(source, lens, moment, person, people_finder(models), on_frame)
             notes += _gaps(watched, source)
         recovered = recover(models.capture_network, watched.observation, watched.camera_stays_put)
         if isinstance(source, Photo):

@@ -7,7 +7,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from egotwin_demo.body.motion import resampled
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.bvh import write_bvh
 from egotwin_demo.formats.ffmpeg import write_gif
@@ -67,7 +66,7 @@ def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
 
     recording = read_motion(source, conversion.animation, conversion.file_fps)
     fps = conversion.fps or (_PREVIEW_FPS if kind in (".gif", ".mp4") else recording.fps)
-    recording = Recording(resampled(recording.motion, recording.fps, fps), fps, recording.notes)
+    recording = Recording(recording.at(fps), fps, recording.notes)
     if kind == ".glb":
         from egotwin_demo.formats.glb import write_glb  # pygltflib is slow to import
 

@@ -1,12 +1,13 @@
 """The files that a request names, read and checked before any model loads."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from egotwin_demo.body.features import start_frame
-from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
+from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_file import Recording, read_motion
@@ -36,7 +37,8 @@ def pose_in(recording: Recording, frame: int) -> Motion:
 
 
 def _cut(recording: Recording, request: Request) -> Motion:
-    motion = resampled(recording.motion, recording.fps, MOTION_FPS)
+    needed = math.ceil((request.seconds or MAX_GIVEN_SECONDS + 1) * recording.fps) + 16
+    motion = replace(recording, motion=recording.motion[:needed]).at(MOTION_FPS)
     motion = motion if request.seconds is None else motion[: request.poses]
     if len(motion) < 3:
         raise Refusal("The motion is too short to film; to start from one pose, give the file as the pose.")

@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import FLAT, bearing, metres_along
 from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import HEAD
@@ -26,7 +27,6 @@ _SEAT_UNDER_PELVIS_M = 0.09
 _LOWEST_STANDING_HEAD_M = 1.35
 _PART_POSES, _MOST_EXTRA_POSES, _SIT_POSES = 32, 28, 36
 _HURRY = (1.0, 1.2, 1.45)
-_FLAT = np.array([1, 0, 1])
 
 
 def _whole_tokens(poses: float) -> int:
@@ -37,12 +37,8 @@ def _poses_of(part: Part) -> int:
     return round(part.seconds * MOTION_FPS) if part.seconds else _PART_POSES
 
 
-def _bearing(direction: Float[Array, "3"]) -> float:
-    return float(np.arctan2(direction[0], direction[2]))
-
-
-def _turn(start: float, end: float) -> float:
-    return (end - start + np.pi) % (2 * np.pi) - np.pi
+def _turn(start: float, end: float | Array) -> float:
+    return float((end - start + np.pi) % (2 * np.pi) - np.pi)
 
 
 class _Leg(NamedTuple):
@@ -69,8 +65,8 @@ class _Walker:
         return _Leg(text, rot.rigid(rot.about("y", headings), points), known, seat)
 
     def _face(self, direction: Float[Array, "3"], near_enough: float) -> Iterator[_Leg]:
-        turn = _turn(self.heading, _bearing(direction))
-        if abs(turn) > near_enough and np.linalg.norm(direction * _FLAT) > 0.1:
+        turn = _turn(self.heading, bearing(direction))
+        if abs(turn) > near_enough and np.linalg.norm(direction * FLAT) > 0.1:
             poses = _whole_tokens((9 + 4.5 * abs(turn)) / self.hurry**0.5)
             text = "turn around" if abs(turn) > 2.3 else "turn left" if turn > 0 else "turn right"
             headings = self.heading + turn * rot.ease(np.arange(1, poses + 1) / poses)
@@ -82,7 +78,7 @@ class _Walker:
             )
 
     def _walk(self, way: Float[Array, "points 3"], errand: Errand) -> Iterator[_Leg]:
-        along_m = np.append(0, np.linalg.norm(np.diff(way, axis=0), axis=1).cumsum())
+        along_m = metres_along(way)
         yield from self._face(way[np.searchsorted(along_m[:-1], 0.7)] - way[0], 1.0)
         speed = errand.speed_m_s * self.hurry
         ramp = 7 + 2.5 * errand.speed_m_s  # poses, to get going and to stop
@@ -93,7 +89,7 @@ class _Walker:
             [np.interp(reached, along_m, way[:, axis]) for axis in range(3)], -1
         ) + self.head * [0, 1, 0]
         arrival = way[-1] - way[np.searchsorted(along_m, along_m[-1] - 0.6)]
-        yield self._leg(str(errand.gait), points, np.full(poses, _bearing(arrival)), [Known.GROUND_PATH])
+        yield self._leg(str(errand.gait), points, np.full(poses, bearing(arrival)), [Known.GROUND_PATH])
 
     def go(self, errand: Errand) -> Iterator[_Leg]:
         place, seat = errand.place, errand.seat
@@ -102,7 +98,7 @@ class _Walker:
             short_by_m = 0 if place.on_floor or seat else _STAND_OFF_M
             way = route(self.obstacles.leaving(self.head), self.head, goal, short_by_m)
             self.missed_m = max(
-                self.missed_m, float(np.linalg.norm((way[-1] - goal) * _FLAT)) - 2 * short_by_m
+                self.missed_m, float(np.linalg.norm((way[-1] - goal) * FLAT)) - 2 * short_by_m
             )
             if length_m(way) > 0.2:
                 yield from self._walk(way, errand)
@@ -112,7 +108,7 @@ class _Walker:
             if not errand.place.on_floor:
                 yield from self._face(errand.place.point - self.head, 0.6 if errand.gait else 0.2)
             return
-        away = (self.head - errand.seat.middle) * _FLAT
+        away = (self.head - errand.seat.middle) * FLAT
         middle = errand.seat.middle + rot.unit(away) * max(np.linalg.norm(away) - 0.75, 0)
         yield from self._face(rot.unit(away) + errand.seat.outwards, 0.4)
         seated = preset_pose("sit").positions[0]
@@ -156,7 +152,7 @@ class Itinerary:
 
     def _walker(self, motion: Motion) -> _Walker:
         head = motion[-1:].Ts_world_head[0]
-        standing = head[:3, 3] * _FLAT + preset_pose("stand").positions[0, HEAD]
+        standing = head[:3, 3] * FLAT + preset_pose("stand").positions[0, HEAD]
         return _Walker(self.obstacles, standing, float(rot.heading(head[:3, :3])), self.hurry)
 
     def _needed(self, start: Motion) -> tuple[int, float]:

@@ -67,13 +67,15 @@ def mention_in(text: str, things: Sequence[Thing]) -> Mention | None:
             held = re.match(r"an? ", match[0]) and not re.search(r"\b(to|towards?|on|onto|in|at)\s*$", lead)
             if not held and not (text.isascii() and _NOT_A_GOAL.search(lead)):
                 own = [thing for thing in things if thing.name == name]
+                # In Chinese the side comes before the noun.
+                named_from = match.start() if text.isascii() else max(match.start() - 4, 0)
                 found.append(
                     (
                         not own,
                         match.start(),
                         Mention(
                             name,
-                            _meant(own, text[match.start() :]),
+                            _meant(own, text[named_from:]),
                             bool(_AIMED_AT.search(lead)),
                             lead.strip() or text,
                         ),

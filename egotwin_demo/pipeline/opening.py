@@ -17,6 +17,7 @@ from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
 from egotwin_demo.formats.mp4 import mp4_writer
+from egotwin_demo.formats.npz import open_npz
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
 from egotwin_demo.pipeline.filming import ego_frames
@@ -67,18 +68,18 @@ def reopened(earlier: Take, find_things: FindThings = lambda picture: []) -> Ope
         raise Refusal(f"{earlier.folder} is a staged scene, which has no one wearer to go on from.")
     try:
         motion = read_motion_npz(earlier.folder / MOTION)
-        if not len(motion) or not np.isfinite(motion.positions).all():
+        if not motion.is_sound:
             raise ValueError("no usable poses")
         has_scene = any((earlier.folder / name).exists() for name in (PHOTO, SCENE))
         if not has_scene and not earlier.record["request"]["image"]:
             return Opening(motion)
         photo = read_photo(earlier.folder / PHOTO)
-        with np.load(earlier.folder / SCENE) as stored:
+        with open_npz(earlier.folder / SCENE) as stored:
             geometry, mount = _stored_geometry(stored, photo, find_things), stored["T_head_camera"]
             # Takes that do not store the photo's camera all open at it.
             T_world_photo = stored.get("T_world_photo", motion.Ts_world_head[0] @ mount)
-            shape = {"stretch": float(stored.get("stretch", 1)), "around": stored.get("around")}
-            scene = build_scene(photo.pixels, geometry, T_world_photo, **shape)
+            stretch, around = float(stored.get("stretch", 1)), stored.get("around")
+            scene = build_scene(photo.pixels, geometry, T_world_photo, stretch=stretch, around=around)
             setting = Setting(photo, geometry, scene, mount, stored.get("T_world_stage", np.eye(4)))
             return Opening(
                 motion.transformed(np.linalg.inv(setting.T_world_stage)),

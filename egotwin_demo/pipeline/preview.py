@@ -11,6 +11,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.formats.motion_npz import read_motion_npz
+from egotwin_demo.formats.npz import open_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.take import MOTION, PHOTO, SCENE
@@ -42,7 +43,7 @@ def preview_of(folder: Path) -> Preview:
     motion = read_motion_npz(folder / MOTION)
     if not (folder / SCENE).exists():
         return Preview([motion], MOTION_FPS, motion.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS)
-    with np.load(folder / SCENE) as stored:
+    with open_npz(folder / SCENE) as stored:
         lens = stored_lens(stored)
         cameras, depth_m = motion.Ts_world_head @ stored["T_head_camera"], stored["depth_m"]
         T_world_photo = stored.get("T_world_stage", np.eye(4)) @ stored.get("T_world_photo", cameras[0])

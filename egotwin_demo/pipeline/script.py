@@ -55,6 +55,10 @@ def _nearest(models: Models, text: str) -> list[tuple[float, Action]]:
     return models.vocabulary.nearest(_LEAD_IN.sub("", text) or text, models.text_encoder)[:3]
 
 
+def _bare(clause: str) -> str:
+    return _LENGTH.sub("", clause).strip(" ,，、") or clause
+
+
 class _Reader(NamedTuple):
     vocabulary: Vocabulary
     nearest: Callable[[str], list[tuple[float, Action]]]
@@ -76,7 +80,7 @@ class _Reader(NamedTuple):
         first, *rest = [step] if _AT_ONCE.search(step) else _MAYBE_STEPS.split(step)
         clauses = [first]
         for joint, clause in zip(rest[::2], rest[1::2], strict=True):
-            if self.are_two_actions(clauses[-1], joint, clause):
+            if self.are_two_actions(_LENGTH.sub("", clauses[-1]), joint, _LENGTH.sub("", clause)):
                 clauses.append(clause)
             else:
                 clauses[-1] += joint + clause
@@ -86,20 +90,11 @@ class _Reader(NamedTuple):
 def read_script(prompt: str, models: Models) -> Script:
     steps = [step for step in _STEPS.split(prompt) if any(map(str.isalpha, step))] or [prompt]
     reader = _Reader(models.vocabulary, partial(_nearest, models)) if models.vocabulary else None
-    timed = []
-    for step in steps:
-        lengths, bare = _LENGTH.findall(step), _LENGTH.sub("", step) or step
-        clauses = reader.clauses(bare) if reader else [bare]
-        # One length for each clause, or else all of them shared out.
-        shares = (
-            map(float, lengths)
-            if len(lengths) == len(clauses)
-            else [sum(map(float, lengths)) / len(clauses)] * len(clauses)
-        )
-        timed += [
-            Part(clause.strip(" ,，、"), None, (), share or None)
-            for clause, share in zip(clauses, shares, strict=True)
-        ]
+    timed = [
+        Part(_bare(clause), None, (), sum(map(float, _LENGTH.findall(clause))) or None)
+        for step in steps
+        for clause in (reader.clauses(step) if reader else [step])
+    ]
     if reader is None:
         return Script(prompt, timed)
     parts = []

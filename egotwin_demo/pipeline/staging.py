@@ -10,18 +10,17 @@ import torch
 
 from egotwin_demo.body.motion import MOTION_FPS, resampled
 from egotwin_demo.errors import Refusal
-from egotwin_demo.formats.bvh import write_bvh
-from egotwin_demo.formats.glb import write_glb, write_stage_glb
+from egotwin_demo.formats.glb import write_stage_glb
 from egotwin_demo.formats.motion_file import read_motion
-from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.mp4 import mp4_writer
-from egotwin_demo.formats.smpl_npz import write_smplx_npz
 from egotwin_demo.formats.transforms_json import write_transforms
+from egotwin_demo.pipeline.exports import write_motion_files
 from egotwin_demo.pipeline.models import Models, load_models
 from egotwin_demo.pipeline.request import USUAL_PIXELS
 from egotwin_demo.pipeline.stage_request import MOST_SHOTS, StageRequest
 from egotwin_demo.pipeline.take import Progress, write_record
-from egotwin_demo.render.studio import View, render_overview, render_studio
+from egotwin_demo.render.overview import render_overview
+from egotwin_demo.render.studio import View, render_studio
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, Lens
 from egotwin_demo.stage.blocking import face_to_face
 from egotwin_demo.stage.director import Director, Staging
@@ -98,10 +97,7 @@ def stage_into(folder: Path, request: StageRequest, progress: Progress) -> dict[
 
 def _write_files(staging: Staging, folder: Path) -> None:
     for who, motion in zip("ab", staging.cast, strict=True):
-        write_motion_npz(motion, folder / f"motion_{who}.npz", STAGE_FPS)
-        write_bvh(motion, folder / f"motion_{who}.bvh", STAGE_FPS)
-        write_glb(motion, LEVEL_MOUNT, USUAL_LENS, folder / f"motion_{who}.glb", STAGE_FPS)
-        write_smplx_npz(motion, folder / f"motion_{who}_smplx.npz", STAGE_FPS)
+        write_motion_files(motion, LEVEL_MOUNT, USUAL_LENS, folder, f"motion_{who}", STAGE_FPS)
     write_transforms(
         staging.Ts_world_camera, FILM_LENS, (_WIDTH, _HEIGHT), STAGE_FPS, folder / "transforms.json"
     )

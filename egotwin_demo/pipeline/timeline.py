@@ -59,7 +59,7 @@ def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
         parts = [*parts, Part("stay still", None)]
     lengths = _lengths(parts, tokens)
     beats, done = [], 0
-    for part, end in zip(parts, map(round, accumulate(lengths)), strict=True):
+    for part, end in zip(parts, [*map(round, accumulate(lengths[:-1])), tokens], strict=True):
         text, slack, end = part.text, 0, min(end, tokens)
         while end - done > slack:
             length = max(min(end - done, (WINDOW_POSES - carried) // TIME_COMPRESSION), _SHORTEST_WINDOW)

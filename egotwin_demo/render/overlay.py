@@ -1,4 +1,4 @@
-"""A captured body, drawn over the footage that it came from."""
+"""What is drawn over footage: a captured body, or numbers for the people in it."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,8 +14,10 @@ from egotwin_demo.render.gl import canvas, on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.lighting import Lighting
+from egotwin_demo.scene.things import Thing
 
 _LIGHT = Lighting(np.full(3, 1.05), np.full(3, 0.8), np.full(3, 0.45), rot.unit(np.array([0.3, 0.6, 1.0])))
+ORANGE = (249, 115, 22)
 _FRAMES_PER_JOB = 16
 Square = UInt8[Array, "size size 3"]
 
@@ -39,3 +41,17 @@ def overlaid(frames: Iterable[Square], in_camera: Motion, lens: Lens, size: int)
     ):
         mixed = cv2.addWeighted(cv2.cvtColor(body, cv2.COLOR_RGBA2RGB), 0.75, frame, 0.25, 0)
         yield cv2.copyTo(mixed, np.ascontiguousarray(body[..., 3]), frame.copy())
+
+
+def numbered(frame: UInt8[Array, "height width 3"], boxes: Iterable[Thing]) -> UInt8[Array, "height width 3"]:
+    picture, unit = frame.copy(), max(frame.shape) / 500
+    for number, box in enumerate(boxes, start=1):
+        low, high = (np.array([[box.left, box.top], [box.right, box.bottom]]) * picture.shape[1::-1]).astype(
+            int
+        )
+        cv2.rectangle(picture, low, high, ORANGE, round(2 * unit))
+        tag = np.maximum(low - [0, round(34 * unit)], 0)  # above the head, where there is room
+        cv2.rectangle(picture, tag, tag + round(34 * unit), ORANGE, -1)
+        text_at = tag + np.multiply([7, 27], unit).astype(int)
+        cv2.putText(picture, str(number), text_at, 0, unit, (255, 255, 255), round(2 * unit))
+    return picture

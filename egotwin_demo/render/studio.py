@@ -22,7 +22,6 @@ _SHADER = Path(__file__).with_name("studio.glsl")
 _LIGHT = Lighting(np.full(3, 0.88), np.full(3, 0.68), np.full(3, 0.45), rot.unit(np.array([0.4, 1.0, 0.55])))
 _BACKDROP = (0.87, 0.89, 0.93, 1.0)
 _FRAMES_PER_JOB = 20
-_ORANGE = (249, 115, 22)
 Frame = UInt8[Array, "height width 3"]
 
 
@@ -78,33 +77,3 @@ def render_studio(cast: Sequence[Motion], view: View) -> Iterator[Frame]:
             [motion[part] for motion in cast], view._replace(Ts_world_camera=view.Ts_world_camera[part])
         ):
             yield cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
-
-
-def render_overview(cast: Sequence[Motion], film: View, cuts: Sequence[int]) -> Iterator[Frame]:
-    """From high up, with the film camera's path and its frustum drawn in."""
-    path = film.Ts_world_camera[:, :3, 3]
-    points = np.concatenate([path, *(motion.positions[::5].reshape(-1, 3) for motion in cast)])
-    middle, outwards = (points.min(0) + points.max(0)) / 2, path.mean(0) - cast[0].pelvis.mean(0)
-    R_world_view = rot.about("y", np.arctan2(outwards[0], outwards[2]) + 0.9) @ rot.about("x", -0.55)
-    x, y, z = ((points - middle) @ R_world_view).T
-    distance = (
-        z + np.maximum((np.abs(x) + 0.6) / film.lens.tan_x, (np.abs(y) + 0.6) / film.lens.tan_y)
-    ).max()
-    T_world_view = rot.rigid(R_world_view, middle + distance * R_world_view[:, 2])
-
-    def pixels(world: Array) -> Array:
-        return (
-            16 * film.lens.project((world - T_world_view[:3, 3]) @ R_world_view) * [film.width, film.height]
-        ).astype(np.int32)
-
-    corners = 0.55 * film.lens.rays_at(np.array([[0, 0], [1, 0], [1, 1], [0, 1]]))
-    tracks = [pixels(part) for part in np.split(path, list(cuts))]
-    frames = render_studio(cast, film._replace(Ts_world_camera=np.tile(T_world_view, (len(path), 1, 1))))
-    for frame, camera in zip(frames, film.Ts_world_camera, strict=True):
-        apex, foot = pixels(np.array([camera[:3, 3], camera[:3, 3] * [1, 0, 1]]))
-        rim = pixels(corners @ camera[:3, :3].T + camera[:3, 3])
-        cv2.polylines(frame, [*tracks, np.array([apex, foot])], False, (70, 70, 80), 1, cv2.LINE_AA, 4)
-        cv2.polylines(
-            frame, [rim, *(np.array([apex, corner]) for corner in rim)], True, _ORANGE, 2, cv2.LINE_AA, 4
-        )
-        yield frame

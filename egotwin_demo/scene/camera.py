@@ -9,6 +9,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import bearing
 from egotwin_demo.body.skeleton import EYES_IN_HEAD
 
 
@@ -91,6 +92,12 @@ def facing_forward(up_in_camera: Float[Array, "3"]) -> Float[Array, "3 3"]:
     """R_world_camera for a camera that faces +Z with this pitch and roll."""
     R_level_camera = rot.between(up_in_camera, np.array([0.0, 1.0, 0.0]))
     return rot.about("y", np.pi) @ R_level_camera
+
+
+def aimed(centres: Float[Array, "*batch 3"], targets: Float[Array, "*batch 3"]) -> Float[Array, "*batch 4 4"]:
+    """T_world_camera, with a level horizon."""
+    back = rot.unit(centres - targets)
+    return rot.rigid(rot.about("y", bearing(back)) @ rot.about("x", -np.arcsin(back[..., 1])), centres)
 
 
 def head_mount(R_head_camera: Float[Array, "3 3"]) -> Float[Array, "4 4"]:

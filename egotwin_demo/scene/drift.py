@@ -8,8 +8,8 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import UP
 
-_UP = np.array([0.0, 1.0, 0.0])
 _REACH_HINTS = 1.5
 _USUAL_MISS = np.radians(4)
 _SQUARE_ROOMS = 0.7  # how well the walls' directions must agree to be trusted
@@ -51,8 +51,8 @@ def without_drift(
     """Upright and in metres."""
     frames, at = len(Ts_first_camera), np.array([hint.frame for hint in hints])
     ups = rot.apply(Ts_first_camera[at, :3, :3], np.array([hint.up_in_camera for hint in hints]))
-    level = rot.between(ups.mean(0), _UP)
-    level = rot.between(_smooth(ups @ level.T, np.ones(len(at)), at, frames, _USUAL_MISS), _UP) @ level
+    level = rot.between(ups.mean(0), UP)
+    level = rot.between(_smooth(ups @ level.T, np.ones(len(at)), at, frames, _USUAL_MISS), UP) @ level
     logs = np.array([[np.median(np.log(hint.stretches)) if len(hint.stretches) else 0] for hint in hints])
     counts = np.minimum([len(hint.stretches) for hint in hints], _ENOUGH_FEATURES)
     cameras = _corrected(Ts_first_camera, level, np.exp(_smooth(logs, counts, at, frames, 0.3)))

@@ -29,6 +29,11 @@ class Sightings(NamedTuple):
     ids: Int[Array, " features"]
     rays: Float[Array, "features 3"]
 
+    def shared_with(self, other: "Sightings") -> tuple[Float[Array, "shared 3"], Float[Array, "shared 3"]]:
+        """Each one's rays to the features that both see."""
+        _, own, theirs = np.intersect1d(self.ids, other.ids, return_indices=True)
+        return self.rays[own], other.rays[theirs]
+
 
 def corners(grey: Grey, most: int, taken: Pixels | None = None) -> Pixels:
     spacing = max(round(grey.size**0.5 / 22), 4)  # or all would crowd on one poster, which is ambiguous

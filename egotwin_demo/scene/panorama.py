@@ -8,6 +8,7 @@ from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import UP
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.geometry import Geometry
@@ -19,7 +20,6 @@ _CUT = Lens.from_fov(100)
 _YAWS = np.radians(np.arange(0, 360, 60))
 _PITCH = np.radians(-8)
 _COLUMNS, _ROWS = 512, 256
-_UP = np.array([0, 1.0, 0])
 
 
 def view_of(
@@ -62,7 +62,7 @@ def panorama_geometry(
     log_distance += unseen * (np.where(below, 0, overhead) - log_rise - log_distance)
     floor += unseen * (below - floor)
     return Geometry(
-        np.exp(log_distance).astype(np.float32), floor.astype(np.float32), _UP, lens, None, tuple(things)
+        np.exp(log_distance).astype(np.float32), floor.astype(np.float32), UP, lens, None, tuple(things)
     )
 
 

@@ -7,12 +7,12 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import FLAT
 from egotwin_demo.scene.obstacles import Obstacles
 from egotwin_demo.scene.scene import Scene
 from egotwin_demo.scene.things import Thing
 
 SEATS = ("chair", "couch", "bench", "bed", "toilet")
-_FLAT = np.array([1, 0, 1])
 _LOWEST_THING_M = 0.2
 _SEAT_HEIGHTS_M = (0.36, 0.58)
 
@@ -66,10 +66,10 @@ def place_of(scene: Scene, thing: Thing) -> Place:
 def seat_of(scene: Scene, obstacles: Obstacles, thing: Thing, near: Float[Array, "3"] | None = None) -> Seat:
     """`near` picks the spot on a couch or a bed. Else it is the middle, if nothing stands before that."""
     points, normals = _own_points(scene, thing)
-    ground = points * _FLAT
+    ground = points * FLAT
     along = ground @ np.linalg.svd(ground - ground.mean(0), full_matrices=False)[2][0]
     spots = ground[np.argsort(along)[(np.array([0.5, 0.3, 0.7, 0.15, 0.85]) * len(along)).astype(int)]]
-    gaps_m = np.linalg.norm(ground - (spots if near is None else near[None] * _FLAT)[:, None], axis=-1)
+    gaps_m = np.linalg.norm(ground - (spots if near is None else near[None] * FLAT)[:, None], axis=-1)
     parts = (
         [gap < gap.min() + 0.55 for gap in gaps_m] if np.ptp(along) > 1.2 else [np.ones(len(points), bool)]
     )
@@ -88,7 +88,7 @@ def _seat(
     )
     # A seat opens away from its back. Seen head on, the back's own normal says more.
     outwards = rot.unit(
-        (2 * (middle - back) + 0.5 * normals[top].mean(0) + 0.05 * rot.unit(scene.surface.eye - back)) * _FLAT
+        (2 * (middle - back) + 0.5 * normals[top].mean(0) + 0.05 * rot.unit(scene.surface.eye - back)) * FLAT
     )
     if thing.name != "bed":
         middle = middle + outwards * (0.3 - (middle - back) @ outwards)

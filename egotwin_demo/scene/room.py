@@ -7,6 +7,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import bearing, metres_along
 from egotwin_demo.scene.surface import Surface
 
 _FARTHEST_WALL_M = 45.0
@@ -41,7 +42,7 @@ class Room:
         corners = self.corners
         behind = (corners[0] + corners[1]) / 2
         path = np.array([behind, *corners[[1, 2, 3, 0]], behind])
-        return path, np.concatenate([[0], np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()])
+        return path, metres_along(path)
 
     def distance_to_walls(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch"]:
         """Negative outside."""
@@ -69,7 +70,7 @@ def fit_room(surface: Surface, along_wall: Float[Array, "3"] | None) -> Room:
     near = np.linalg.norm(points - surface.eye, axis=1) < 35
     upright = normals[(np.abs(normals[:, 1]) < 0.35) & near] if along_wall is None else along_wall[None]
     # Walls meet at right angles, so four times their direction agrees.
-    yaw = float(np.angle(np.exp(4j * np.arctan2(upright[:, 0], upright[:, 2])).sum())) / 4
+    yaw = float(np.angle(np.exp(4j * bearing(upright)).sum())) / 4
     R_world_room = rot.about("y", yaw)
     points, normals, eye = points @ R_world_room, normals @ R_world_room, surface.eye @ R_world_room
     spacious = float(np.percentile(np.linalg.norm(points - eye, axis=1), 90))

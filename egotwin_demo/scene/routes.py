@@ -1,12 +1,12 @@
 """Finds a way over the floor to a spot, round what stands there."""
 
-import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.ground import metres_along
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.scene.camera import sampled
 from egotwin_demo.scene.obstacles import Obstacles
@@ -22,7 +22,7 @@ _USUAL_DEPTH_M = 0.8  # of a thing whose back the photo cannot see
 
 def _within_things(surface: Surface, ground: Float[Array, "rows columns 3"]) -> Bool[Array, "rows columns"]:
     uv, depth = surface.seen_from_photo(ground + [0, 0.3, 0])
-    behind_m = depth - sampled(surface.depth_m.astype(np.float32), uv, cv2.BORDER_REPLICATE)
+    behind_m = depth - sampled(surface.depth_m.astype(np.float32), uv)
     return (np.abs(uv - 0.5).max(-1) < 0.5) & (behind_m > 0.1) & (behind_m < _USUAL_DEPTH_M)
 
 
@@ -62,4 +62,4 @@ def route(
 
 
 def length_m(points: Float[Array, "points 3"]) -> float:
-    return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
+    return float(metres_along(points)[-1])

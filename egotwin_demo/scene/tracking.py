@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from scipy import ndimage
 
-from egotwin_demo.arrays import Array
+from egotwin_demo.arrays import Array, runs
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
@@ -98,8 +98,7 @@ def _in_camera_heights(geometry: Geometry) -> Float[Array, "rows columns"]:
 
 
 def _refuse_if_lost(shown_at: Array, lost: Array) -> None:
-    gaps = [run for (run,) in ndimage.find_objects(ndimage.label(lost)[0])]
-    longest = max(gaps, key=lambda run: shown_at[run.stop] - shown_at[run.start], default=None)
+    longest = max(runs(lost), key=lambda run: shown_at[run.stop] - shown_at[run.start], default=None)
     if longest and (
         shown_at[longest.stop] - shown_at[longest.start] > _LONGEST_GAP_FRAMES or lost.mean() > 0.25
     ):

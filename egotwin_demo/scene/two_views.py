@@ -51,10 +51,7 @@ def _step(before: Float[Array, "features 3"], now: Float[Array, "features 3"]) -
 
 def steps_along(sightings: Sequence[Sightings]) -> list[Float[Array, "4 4"] | None]:
     """None where too few features are shared."""
-    shared = []
-    for before, now in pairwise(sightings):
-        _, old, new = np.intersect1d(before.ids, now.ids, return_indices=True)
-        shared.append((before.rays[old], now.rays[new]))
+    shared = [before.shared_with(now) for before, now in pairwise(sightings)]
     steps = [_step(*rays) for rays in shared]
     # Two frames often fit a mirrored move with another turn, so one that its neighbours outvote is redone.
     moves = np.array([np.zeros(3) if step is None else step[:3, 3] for step in steps]).reshape(-1, 3)

@@ -9,7 +9,8 @@ from torch import Tensor
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, follow_feet
-from egotwin_demo.body.features import from_features, to_features
+from egotwin_demo.body.features import from_features, start_frame, to_features
+from egotwin_demo.body.ground import FLAT, metres_along
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.body.tremor import without_tremor
@@ -19,7 +20,6 @@ from egotwin_demo.stage.representation import PLACEMENT_WIDTH, Cast, from_placem
 
 Contacts = Bool[Array, "poses 4"]
 _NEAREST_M = 0.3
-_FLAT = np.array([1, 0, 1])
 
 
 @torch.no_grad()
@@ -35,20 +35,14 @@ def character_of(vae: MotionVae, tokens: Float[Tensor, "tokens character"]) -> t
     motion = follow_feet(without_tremor(motion), contacts)
     places, headings = from_placement_tokens(tokens[:, -PLACEMENT_WIDTH:].cpu().double().numpy())
     heads = motion[::TIME_COMPRESSION].Ts_world_head
-    own = heads[:, :3, 3] * _FLAT
+    own = heads[:, :3, 3] * FLAT
     agreement = (places - places.mean(0)).T @ (own - own.mean(0)) + 0.2 * rot.about(
         "y", headings - rot.heading(heads[:, :3, :3])
     ).sum(0)
     motion = motion.transformed(rot.rigid(rot.about("y", rot.heading(agreement)), np.zeros(3)))
-    missed = places - motion.positions[::TIME_COMPRESSION, HEAD] * _FLAT
+    missed = places - motion.positions[::TIME_COMPRESSION, HEAD] * FLAT
     # Only while it walks can a body be moved without sliding, so the smoothing is over distance.
-    walked = np.append(
-        0,
-        np.linalg.norm(
-            np.diff(ndimage.gaussian_filter1d(motion.pelvis, 4, axis=0, mode="nearest") * _FLAT, axis=0),
-            axis=1,
-        ).cumsum(),
-    )
+    walked = metres_along(ndimage.gaussian_filter1d(motion.pelvis, 4, axis=0, mode="nearest") * FLAT)
     weights = np.exp(-0.5 * ((walked[:, None] - walked[::TIME_COMPRESSION]) / 0.6) ** 2)
     return motion.shifted(weights @ missed / weights.sum(1, keepdims=True)), contacts
 
@@ -57,7 +51,7 @@ def kept_apart(cast: Cast) -> Cast:
     """Bodies that would pass through each other both give way, and the first pose stays."""
     a, b = cast
     for _ in range(6):
-        gaps = (b.pelvis - a.pelvis) * _FLAT
+        gaps = (b.pelvis - a.pelvis) * FLAT
         lengths = np.linalg.norm(gaps, axis=1)
         if lengths[1:].min() > 0.9 * _NEAREST_M:
             break
@@ -80,7 +74,7 @@ def kept_apart(cast: Cast) -> Cast:
 
 def face_to_face(cast: Cast) -> Cast:
     """For two that were made apart: B is turned to meet A, as near as their paths allow."""
-    a, b = cast
-    turned = b.transformed(rot.rigid(rot.about("y", np.pi), np.zeros(3)))
-    apart = (turned.shifted(np.array([[0, 0, metres]])) for metres in np.arange(1.2, 500, 0.2))
-    return a, next(moved for moved in apart if (moved.pelvis - a.pelvis)[:, 2].min() > 0.9)
+    own_a, own_b = (motion.transformed(np.linalg.inv(start_frame(motion))) for motion in cast)
+    turned = own_b.transformed(rot.rigid(rot.about("y", np.pi), np.zeros(3)))
+    metres = max(1.2, 0.95 - (turned.pelvis - own_a.pelvis)[:, 2].min())
+    return cast[0], turned.shifted(np.array([[0, 0, metres]])).transformed(start_frame(cast[0]))

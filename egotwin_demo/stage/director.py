@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -124,10 +125,7 @@ class Director:
     def staging(self) -> Staging:
         def joined(who: int) -> Motion:
             parts = [resampled(shot.cast[who], MOTION_FPS, STAGE_FPS)[:-1] for shot in self.shots]
-            return Motion(
-                np.concatenate([part.pelvis for part in parts]),
-                np.concatenate([part.Rs_parent_joint for part in parts]),
-            )
+            return reduce(Motion.followed_by, parts)
 
         cameras = []
         for shot in self.shots:

@@ -6,15 +6,24 @@ from typing import NamedTuple
 _CUTS = re.compile(r"[;；\n]|\b(?:then )?cut(?:s|ting)? to\b", re.IGNORECASE)
 _CLAUSES = re.compile(
     r"[,，.:!()]|\s[-–—]\s|(?=\b(?:seen|shot|filmed|viewed) (?:from|over|in|with)\b)"
-    r"|(?=\b(?:with|while|as|and|in) (?:the |an? )?(?:[\w-]+ )?(?:cam|shot|dolly|push|pull|orbit|zoom|we\b))",
+    r"|(?=\b(?:with|while|as|and|in) (?:the |an? )?(?:[\w-]+ )?"
+    r"(?:cam(?:era|\b)|shot|dolly|push|pull|orbit|zoom|we\b))",
     re.IGNORECASE,
 )
 _OF_THE_CAMERA = re.compile(
-    r"\b(cam\w*|lens|shots?|angle|view\w*|seen|filmed|fram\w+|dolly\w*|zoom\w*|orbit\w*|track\w*|truck\w*|crane\w*|arc\w*|pan|pans"
-    r"|tripod|static|locked|steadicam|ots|close-?up|wide\w*|tight\w*|overhead|aerial|top-down|lateral|over.(the|his|her|one's).shoulder"
+    r"\b(cam(?:era\w*)?|lens|shots?|angle|view\w*|seen|filmed|fram\w+|dolly\w*|zoom\w*|orbit\w*|track\w*|truck\w*|crane\w*"
+    r"|arc(?:s|ing)?|pan|pans"
+    r"|tripod|static|locked|steadicam|ots|close-?up|wide\w*|tight(?:er|en\w*)?|overhead|aerial|top-down|lateral|over.(the|his|her|one's).shoulder"
     r"|(push|creep|clos|mov|eas|drift)\w*[ -](in|closer)|(pull|back|draw)\w*[ -](out|back|away)"
     r"|we \w+|circl\w+ (a?round|them)|360|from (above|below|behind|the ground)"
     r"|looking (up|down) (at|on) them)\b|镜头|摄影机|机位",
+    re.IGNORECASE,
+)
+# Within a clause about the people, who may themselves back away, close in or circle.
+_ONLY_OF_THE_CAMERA = re.compile(
+    r"\b(over.(the|his|her|one's).shoulder|from (above|below|the ground)|close-?up|overhead|top-down|aerial"
+    r"|([\w-]+[ -])?(shot|angle)$|dolly\w*|zoom\w*|orbit\w*"
+    r"|steadicam|ots|(slow )?push-in|filmed|seen from)\b|镜头|摄影机|机位",
     re.IGNORECASE,
 )
 _ABOUT_PEOPLE = re.compile(
@@ -53,7 +62,7 @@ def _parted(shot: str, needs_action: bool) -> tuple[str, str]:
         clause for clause in clauses if _OF_THE_CAMERA.search(clause) and not _ABOUT_PEOPLE.search(clause)
     ]
     action, camera = ", ".join(c for c in clauses if c not in filming), ", ".join(filming)
-    if not camera and (found := _OF_THE_CAMERA.search(action)):  # "two people talk over the shoulder"
+    if not camera and (found := _ONLY_OF_THE_CAMERA.search(action)):  # "two people talk over the shoulder"
         return action[: found.start()].strip() or action, action[found.start() :]
     if not action and (found := _ON_TO_THE_ACTION.search(camera)):  # "push in on two rivals"
         return camera[found.end() :], camera[: found.end()] + "them"

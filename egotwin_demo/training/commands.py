@@ -12,7 +12,8 @@ from egotwin_demo.resources import model_folder
 from egotwin_demo.training import base_stages, stages
 from egotwin_demo.training.capture_data.rendered import SIGHTINGS_PER_SHARD, sighting_shard
 from egotwin_demo.training.loop import Budget
-from egotwin_demo.training.motion_data.cmu import import_clips, save_clips
+from egotwin_demo.training.motion_data.archive import save_clips
+from egotwin_demo.training.motion_data.cmu import import_clips
 from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD, window_shard
 from egotwin_demo.training.options import DataOptions, TrainOptions
 from egotwin_demo.training.recorded_data.cutting import cut_recordings

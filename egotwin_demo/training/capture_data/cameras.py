@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.stage.aiming import aimed
+from egotwin_demo.scene.camera import aimed
 
 _KINDS = {"tripod": 0.35, "held": 0.15, "panning": 0.15, "following": 0.2, "wandering": 0.15}
 

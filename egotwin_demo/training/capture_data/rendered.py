@@ -21,9 +21,9 @@ from egotwin_demo.capture.observation import on_picture, towards
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.training.capture_data.cameras import film_cameras
+from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.captions import label_of
-from egotwin_demo.training.motion_data.cmu import load_clips
-from egotwin_demo.training.shards import Shard
+from egotwin_demo.training.shards import Shard, stacked
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
 from egotwin_demo.training.world_data.lights import any_lighting
 from egotwin_demo.training.world_data.render_place import render_place
@@ -71,7 +71,7 @@ def sighting_shard(scenes: Path, mocap: Path, held_out: bool, seed: int, number:
     for whole in rng.choices(motions, [len(motion) for motion in motions], k=SIGHTINGS_PER_SHARD):
         motion = whole[rng.randint(0, len(whole) - SIGHTING_FRAMES) :][:SIGHTING_FRAMES]
         rows.append(_detector_errors(motion, film_person(scenes, held_out, motion, _PIXELS, rng)))
-    return {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}, []
+    return {name: errors.astype(np.float32) for name, errors in stacked(rows).items()}, []
 
 
 def _detector_errors(motion: Motion, filmed: Filmed) -> dict[str, Array]:

@@ -1,10 +1,8 @@
 """The CMU motion capture, retargeted, calibrated and split."""
 
 import csv
-import json
 import lzma
 import zlib
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -14,9 +12,10 @@ from tqdm import tqdm
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps
 from egotwin_demo.body.ik import place_ankles
+from egotwin_demo.body.joint_map import map_joints
 from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
 from egotwin_demo.body.retarget import in_our_world, posed_like
-from egotwin_demo.body.rig import Rig, map_joints
+from egotwin_demo.body.rig import Rig
 from egotwin_demo.body.skeleton import (
     ANKLES,
     CHEST,
@@ -26,17 +25,9 @@ from egotwin_demo.body.skeleton import (
     PELVIS,
 )
 from egotwin_demo.formats.bvh import parse_bvh
+from egotwin_demo.training.motion_data.archive import Clip
 
 SECOND_PARTNERS = {19, 21, 23, 34, 61}
-_STEPS_PER_RADIAN, _STEPS_PER_METRE = 400, 1000
-
-
-@dataclass(frozen=True)
-class Clip:
-    name: str
-    description: str
-    held_out: bool
-    motion: Motion
 
 
 def is_held_out(subject: int, description: str) -> bool:
@@ -100,26 +91,3 @@ def _calibrated(motions: list[Motion]) -> list[Motion]:
 def _grounded(motion: Motion) -> Motion:
     lowest = floor_gaps(motion).min(1)
     return motion.shifted(np.array([[0, -np.percentile(lowest, 25), 0]]))
-
-
-def save_clips(clips: list[Clip], path: Path) -> None:
-    """Frame-to-frame differences of 0.14° and 1 mm steps, which deflate to about 20 MB."""
-    pelvis = np.concatenate([clip.motion.pelvis for clip in clips]) * _STEPS_PER_METRE
-    rotvecs = np.concatenate([rot.to_rotvec(clip.motion.Rs_parent_joint) for clip in clips])
-    steps = np.concatenate([pelvis, rotvecs.reshape(len(pelvis), -1) * _STEPS_PER_RADIAN], axis=1)
-    changes = np.diff(steps.round().astype(np.int16), axis=0, prepend=np.int16(0))
-    index = [(clip.name, clip.description, clip.held_out, len(clip.motion)) for clip in clips]
-    np.savez_compressed(path, changes=np.ascontiguousarray(changes.T), index=json.dumps(index))
-
-
-def load_clips(path: Path) -> list[Clip]:
-    with np.load(path) as stored:
-        steps = np.cumsum(stored["changes"], axis=1, dtype=np.int16).T
-        index = json.loads(stored["index"].item())
-    clips = []
-    for (name, description, held_out, _), own in zip(
-        index, np.split(steps, np.cumsum([entry[3] for entry in index])[:-1]), strict=True
-    ):
-        local = rot.from_rotvec(own[:, 3:].reshape(len(own), -1, 3) / _STEPS_PER_RADIAN)
-        clips.append(Clip(name, description, held_out, Motion(own[:, :3] / _STEPS_PER_METRE, local)))
-    return clips

@@ -9,8 +9,8 @@ import numpy as np
 
 from egotwin_demo.body.contacts import detect_contacts, follow_feet, plant_feet
 from egotwin_demo.training.motion_data import tracks
+from egotwin_demo.training.motion_data.archive import Clip
 from egotwin_demo.training.motion_data.captions import label_of
-from egotwin_demo.training.motion_data.cmu import Clip
 from egotwin_demo.training.motion_data.moves import find_moves
 from egotwin_demo.training.motion_data.tracks import Track
 

@@ -3,19 +3,13 @@
 from itertools import groupby
 
 import numpy as np
-from jaxtyping import Bool
 from scipy import ndimage
 
-from egotwin_demo.arrays import Array
+from egotwin_demo.arrays import Array, runs
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.training.motion_data import tracks
 from egotwin_demo.training.motion_data.captions import Event
 from egotwin_demo.training.motion_data.tracks import Track
-
-
-def runs(mask: Bool[Array, " frames"], at_least: int) -> list[slice]:
-    found = ndimage.find_objects(ndimage.label(mask)[0])
-    return [run for (run,) in found if run.stop - run.start >= at_least]
 
 
 def rates(track: Track) -> tuple[Array, Array, Array]:

@@ -7,12 +7,12 @@ import numpy as np
 from jaxtyping import Bool
 from scipy.signal import find_peaks
 
-from egotwin_demo.arrays import Array
+from egotwin_demo.arrays import Array, runs
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import ANKLES, HEAD, LEGS, PELVIS, WRISTS
 from egotwin_demo.training.motion_data import tracks
-from egotwin_demo.training.motion_data.measure import flights, rates, runs
+from egotwin_demo.training.motion_data.measure import flights, rates
 from egotwin_demo.training.motion_data.tracks import HEIGHT, STEP_FORWARD, STEP_LEFT, TURN, Track
 
 STYLED_WALKS: tuple[str, ...] = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from egotwin_demo.body.features import to_features
 from egotwin_demo.errors import Refusal
-from egotwin_demo.training.motion_data.cmu import load_clips
+from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.library import Library, build_library
 from egotwin_demo.training.motion_data.windows import draw_window
 from egotwin_demo.training.shards import Shard

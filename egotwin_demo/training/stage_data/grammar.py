@@ -9,21 +9,21 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import UP
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
-from egotwin_demo.stage.aiming import aimed
+from egotwin_demo.scene.camera import aimed
 from egotwin_demo.stage.representation import FILM_LENS
 from egotwin_demo.stage.toric import apart, to_toric
 
 WORDING = tomllib.loads(Path(__file__).with_name("shots.toml").read_text("utf-8"))
 Heads = Float[Array, "poses 2 3"]
 Cameras = Float[Array, "poses 4 4"]
-_UP = np.array([0, 1.0, 0])
 
 
 def _framed(centres: Float[Array, "poses 3"], heads: Heads, lower: float = 0.11, aside: float = 0) -> Cameras:
     """Midway between the heads, and a little under them so that they sit in the upper part."""
     between = rot.unit(rot.unit(heads - centres[:, None]).sum(1))
-    gaze = smoothed_keeping_ends(between, 4) - lower * _UP
+    gaze = smoothed_keeping_ends(between, 4) - lower * UP
     return aimed(centres, centres + gaze @ rot.about("y", aside))
 
 
@@ -44,10 +44,10 @@ def _centres(move: str, height: str, heads: Heads, rng: Random) -> Float[Array, 
         away = rot.unit(line) * (2 * near - 1)
         if (away @ away[0]).min() < 0.5:
             return None
-        behind = rng.uniform(1.0, 1.3) * away + side * rng.uniform(0.45, 0.6) * np.cross(away, _UP)
-        return smoothed_keeping_ends(heads[:, near], 8) + behind + _UP * (0.08 + 0.9 * rise)
+        behind = rng.uniform(1.0, 1.3) * away + side * rng.uniform(0.45, 0.6) * np.cross(away, UP)
+        return smoothed_keeping_ends(heads[:, near], 8) + behind + UP * (0.08 + 0.9 * rise)
 
-    across = np.cross(rot.unit(line[rng.randrange(len(line))]), _UP) * side
+    across = np.cross(rot.unit(line[rng.randrange(len(line))]), UP) * side
     turn = rng.gauss(0, 0.25) + (move == "orbit") * rng.choice((1, -1)) * rng.uniform(1.3, 1.9) * (
         progress - 0.5
     )
@@ -57,14 +57,14 @@ def _centres(move: str, height: str, heads: Heads, rng: Random) -> Float[Array, 
         middle = np.broadcast_to(middle.mean(0), middle.shape)
     elif move == "track" and not travels:
         middle = middle + rng.choice((1, -1)) * rng.uniform(1.6, 2.2) * np.outer(
-            progress - 0.5, np.cross(across, _UP)
+            progress - 0.5, np.cross(across, UP)
         )
     profile = rng.uniform(1.8, 2.3) ** (
         {"push_in": 1 - progress, "pull_out": progress}.get(move, 0 * progress)
     )
     for nearest_m in rng.uniform(2.0, 2.6 if np.ptp(profile) else 4.4) * 1.12 ** np.arange(14):
         distance = (nearest_m * profile)[:, None]
-        centres = middle + distance * outwards + _UP * rise * np.minimum(distance, 5)
+        centres = middle + distance * outwards + UP * rise * np.minimum(distance, 5)
         centres[:, 1] = np.maximum(centres[:, 1], 0.4)
         if _holds_both(_framed(centres[::4], heads[::4]), heads[::4]):
             return centres

@@ -14,8 +14,9 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.stage.representation import SHOT_POSES, Cast
 from egotwin_demo.training.motion_data import tracks
+from egotwin_demo.training.motion_data.archive import Clip
 from egotwin_demo.training.motion_data.captions import caption
-from egotwin_demo.training.motion_data.cmu import SECOND_PARTNERS, Clip
+from egotwin_demo.training.motion_data.cmu import SECOND_PARTNERS
 from egotwin_demo.training.motion_data.library import Library
 from egotwin_demo.training.motion_data.plans import draw_plan
 from egotwin_demo.training.motion_data.splicing import FADE, Splicer

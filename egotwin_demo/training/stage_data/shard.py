@@ -16,9 +16,9 @@ from egotwin_demo.stage.representation import (
     stage_frame,
     subjects_of,
 )
-from egotwin_demo.training.motion_data.cmu import load_clips
+from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.library import Library, build_library
-from egotwin_demo.training.shards import Shard
+from egotwin_demo.training.shards import Shard, stacked
 from egotwin_demo.training.stage_data.grammar import draw_shot
 from egotwin_demo.training.stage_data.pairs import captured_pairs, draw_pair
 
@@ -59,4 +59,4 @@ def pair_shard(mocap: Path, held_out: bool, seed: int, number: int) -> Shard:
                 }
             )
             captions.append([*texts, *(words for _, words in shots)])
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}, captions
+    return stacked(rows), captions
