@@ -39,7 +39,8 @@ def noise():
     ("scales", "with_video"), [((1, 1, 1), 1), ((0, 0, 0), 1), ((4, 4, 4), 2), ((6, 3, 2), 3)]
 )
 def test_guidance_is_the_formula_and_runs_no_pass_of_no_weight(scales, with_video):
-    dit, (text, video, motion), scales = scrambled(Dit(TINY)), inputs(TINY), Scales(*scales)
+    config = replace(TINY, anchor=False)
+    dit, (text, video, motion), scales = scrambled(Dit(config)), inputs(config), Scales(*scales)
     words = Words(text, torch.randn_like(text))
     unknown = Noisy(torch.randn_like(motion.latents), torch.tensor([PURE_NOISE]), motion.condition)
     blank, informed = video._replace(condition=first_frame_only(video.condition)), dit(text, video, motion)

@@ -85,7 +85,7 @@ def test_turning_round_shows_no_holes_and_knows_what_is_made_up():
 
 def test_paint_lands_where_it_was_seen_and_spares_the_photo():
     setting, motion, paint = setting_of(4), moving([0, 0, 0], [0, 100, -100]), Paint()
-    paint.add(setting.scene, setting.cameras(motion)[1], np.full((128, 128, 3), -0.25), np.ones((128, 128)))
+    paint.add(setting.scene, setting.cameras(motion)[1], np.tile([-0.25, -0.25, -0.25, 1], (128, 128, 1)))
     change = (draft(setting, motion, paint) - draft(setting, motion).astype(float))[..., :3].mean((1, 2, 3))
     assert change[0] == change[2] == 0 and change[1] < -15
 

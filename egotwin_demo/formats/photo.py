@@ -1,5 +1,6 @@
 """Reads a photo as people have them: any common format, colour mode and orientation."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,7 +55,9 @@ class Photo:
         exif = Image.Exif()
         if self.focal_mm:
             exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = self.focal_mm
-        Image.fromarray(self.pixels).save(path, compress_level=1, exif=exif.tobytes())
+        Image.fromarray(self.pixels).save(
+            path, compress_level=1, compress_type=zlib.Z_RLE, exif=exif.tobytes()
+        )
 
     def central_square(self, size: int) -> UInt8[Array, "size size 3"]:
         return np.asarray(ImageOps.fit(Image.fromarray(self.pixels), (size, size), Image.Resampling.LANCZOS))

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.options import Options, UserPath
-from egotwin_demo.pipeline.memory import out_of_memory_refused
-from egotwin_demo.pipeline.take import Progress, Take, staged
+from egotwin_demo.pipeline.job import job_into
+from egotwin_demo.pipeline.take import Progress, Take
 
 
 class CaptureRequest(Options):
@@ -34,7 +34,7 @@ def capture_motion(request: CaptureRequest, progress: Progress = lambda fraction
     """Raises `Refusal` for input that it cannot use. An exception from `progress` stops the work."""
     if not request.video.is_file():
         raise Refusal(f"There is no video or photo at {request.video}.")
-    with out_of_memory_refused(), staged(request.out) as folder:
+    with job_into(request.out) as folder:
         progress(0, "Loading the models")
         from egotwin_demo.pipeline.capturing import capture_into  # only now, as it loads torch
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
@@ -40,7 +41,7 @@ def draft_frames(
 def ego_frames(
     setting: Setting, paint: Paint, filmed: Motion, size: int
 ) -> Iterator[UInt8[Array, "size size 3"]]:
-    return (frame[..., :3] for frame in draft_frames(setting, paint, filmed, size))
+    return (cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB) for frame in draft_frames(setting, paint, filmed, size))
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from egotwin_demo.model.config import ModelConfig, Scales
 from egotwin_demo.pipeline.inputs import read_inputs
-from egotwin_demo.pipeline.memory import out_of_memory_refused
+from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
-from egotwin_demo.pipeline.take import Progress, Take, staged, write_record
+from egotwin_demo.pipeline.take import Progress, Take, write_record
 
 # Released takes were fingerprinted without the options that came after them, listed here from the latest.
 _LATER_OPTIONS = (
@@ -48,7 +48,7 @@ def generate(
 
     `on_body` gets the unfinished folder once the motion files are in it, before any video is.
     """
-    with out_of_memory_refused(), staged(request.out) as folder:
+    with job_into(request.out) as folder:
         inputs = read_inputs(request)
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.

@@ -9,7 +9,8 @@ from pydantic import Field
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.options import Options, UserPath
-from egotwin_demo.pipeline.take import SCENE, Take, staged
+from egotwin_demo.pipeline.job import job_into
+from egotwin_demo.pipeline.take import SCENE, Take
 
 _POINTS = "points.ply"
 
@@ -25,7 +26,7 @@ def lift(lifting: Lifting) -> list[str]:
     has_scene, has_video = ((take.folder / name).is_file() for name in (SCENE, "ego.mp4"))
     if not (has_scene or has_video):
         raise Refusal(f"{take.folder} holds only a motion, so there is nothing to lift.")
-    with staged(lifting.out) as folder:
+    with job_into(lifting.out) as folder:
         if has_scene:
             _write_scene(take, folder)
         if has_video:

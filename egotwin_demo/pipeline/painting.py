@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from einops import reduce
 
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
@@ -20,6 +21,8 @@ from egotwin_demo.render.draft import render_draft
 from egotwin_demo.sampling.paths import motion_given
 from egotwin_demo.sampling.sampler import denoise_along
 from egotwin_demo.scene.paint import Paint
+
+_BLOCK = 4
 
 
 class Painter:
@@ -36,10 +39,13 @@ class Painter:
         with fast_precision(self.models.device):
             # Both pass through the decoder, so that its own errors cancel.
             both = self.models.video_vae.decode(torch.cat([video, self.draft[:, :-1]]))
-        painted, plain = both.clamp(0, 255).cpu().numpy()
-        for frame in range(frames):
-            unknown = 1 - self.pixels[frame, ..., 3] / 255
-            paint.add(self.scene, self.cameras[frame], (painted[frame] - plain[frame]) / 255, unknown)
+        painted, plain = both.clamp(0, 255)
+        unknown = 1 - torch.from_numpy(self.pixels[..., 3:].copy()).to(both.device) / 255
+        weighted = torch.cat([(painted - plain) / 255 * unknown, unknown], dim=-1)[:frames]
+        # Paint is blurred over far more than a block of pixels.
+        blocks = reduce(weighted, "t (h i) (w j) c -> t h w c", "sum", i=_BLOCK, j=_BLOCK).cpu().numpy()
+        for camera, sums in zip(self.cameras, blocks, strict=False):
+            paint.add(self.scene, camera, sums)
 
 
 @torch.no_grad()

@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.options import Options, UserPath
-from egotwin_demo.pipeline.memory import out_of_memory_refused
+from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.request import MAX_PROMPT_CHARACTERS
-from egotwin_demo.pipeline.take import Progress, Take, staged
+from egotwin_demo.pipeline.take import Progress, Take
 from egotwin_demo.stage.screenplay import read_screenplay
 
 MOST_SHOTS = 20
@@ -55,7 +55,7 @@ class StageRequest(Options):
 
 def stage_scene(request: StageRequest, progress: Progress = lambda fraction, stage: None) -> Take:
     """Raises `Refusal` for input that it cannot use. An exception from `progress` stops the work."""
-    with out_of_memory_refused(), staged(request.out) as folder:
+    with job_into(request.out) as folder:
         progress(0, "Loading the models")
         from egotwin_demo.pipeline.staging import stage_into  # only now, as it loads torch
 

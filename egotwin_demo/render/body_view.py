@@ -1,25 +1,28 @@
 """The body and its head camera, seen from outside through pyrender."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+import cv2
+import moderngl
 import numpy as np
 import trimesh
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.mesh import OUTFIT, body_mesh
+from egotwin_demo.body.mesh import OUTFIT, BodyMesh, body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.formats.smplx_model import SmplxModel
-from egotwin_demo.render.gl import context, on_gl_thread
+from egotwin_demo.render.gl import canvas, context, on_gl_thread
 from egotwin_demo.scene.camera import Lens
 
 _FRUSTUM_DEPTH_M = 0.4
 _SUN = rot.unit(np.array([0.35, 1.0, 0.45]))
 _BACKGROUND = (0.93, 0.94, 0.96)
+_ORANGE, _SHADOW = np.array([0.95, 0.45, 0.1]), np.array([0.62, 0.64, 0.69])
 _FRAMES_PER_JOB = 8  # other requests get the GL thread between jobs
 
 
@@ -34,7 +37,9 @@ def render_body_view(
     Ts_world_observer = _observer_path(motion, fps)
     for first in range(0, len(motion), _FRAMES_PER_JOB):
         part = slice(first, first + _FRAMES_PER_JOB)
-        yield from _render(motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size, smplx)
+        yield from _render(
+            motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size, smplx or body_mesh()
+        )
 
 
 def _observer_path(motion: Motion, fps: float) -> Float[Array, "frames 4 4"]:
@@ -46,11 +51,17 @@ def _observer_path(motion: Motion, fps: float) -> Float[Array, "frames 4 4"]:
 
 
 @cache
-def _renderer(size: int) -> Any:
+def _renderer() -> Any:
     context()
     import pyrender
 
-    return pyrender.Renderer(size, size)
+    class OntoCanvas(pyrender.Renderer):
+        """Its own framebuffer has four samples a pixel and reads the depth back, which triples the time."""
+
+        def _configure_forward_pass_viewport(self, flags: int) -> None:
+            context().enable_only(moderngl.DEPTH_TEST)
+
+    return OntoCanvas(1, 1)
 
 
 @on_gl_thread
@@ -60,41 +71,54 @@ def _render(
     Ts_world_observer: Float[Array, "frames 4 4"],
     lens: Lens,
     size: int,
-    smplx: SmplxModel | None = None,
+    mesh: BodyMesh | SmplxModel,
 ) -> list[UInt8[Array, "size size 3"]]:
-    renderer = _renderer(size)
+    renderer = _renderer()
     import pyrender
 
-    def unlit(vertices: Array, faces: Array, colours: Array) -> Any:
-        material = pyrender.MetallicRoughnessMaterial(alphaMode="OPAQUE", doubleSided=True)
-        return pyrender.Primitive(vertices, color_0=colours, indices=faces, material=material)
-
-    mesh, frustum = smplx or body_mesh(), _frustum(lens)
     scene = pyrender.Scene(bg_color=(*_BACKGROUND, 1.0))
-    observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40))
-    orange = np.tile([0.95, 0.45, 0.1], (len(frustum.vertices), 1))
-    camera = scene.add(pyrender.Mesh([unlit(frustum.vertices, frustum.faces, orange)]))
-    frames = []
-    for frame in range(len(motion)):
+    observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40, aspectRatio=1))
+    material, frustum = pyrender.MetallicRoughnessMaterial(alphaMode="OPAQUE"), _frustum(lens)
+
+    def draw(frame: int, T_world_observer: Float[Array, "4 4"]) -> None:
         vertices, normals = mesh.posed(motion, frame)
         # Light is worked out per vertex and the shadow is the flattened mesh: under software GL
         # both are several times cheaper than pyrender's per-pixel lights and shadow maps.
         light = 0.62 + 0.1 * normals[:, 1] + 0.42 * np.maximum(normals @ _SUN, 0)
-        shadow = vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1])
-        parts = [
-            unlit(*_floor(motion.pelvis[frame])),
-            unlit(shadow, mesh.faces, np.tile([0.62, 0.64, 0.69], (len(shadow), 1))),
-            unlit(vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1)),
-        ]
-        node = scene.add(pyrender.Mesh(parts))  # separate nodes would be drawn in no fixed order
-        scene.set_pose(camera, Ts_world_camera[frame])
-        scene.set_pose(observer, Ts_world_observer[frame])
-        flags = pyrender.RenderFlags.OFFSCREEN | pyrender.RenderFlags.FLAT
-        frames.append(renderer.render(scene, flags)[0])
+        R_world_camera, centre = Ts_world_camera[frame, :3, :3], Ts_world_camera[frame, :3, 3]
+        points, faces, colours = _joined(
+            (frustum.vertices @ R_world_camera.T + centre, frustum.faces, _ORANGE),
+            (vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1)),
+            (vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1]), mesh.faces, _SHADOW),
+            _floor(motion.pelvis[frame]),
+        )
+        node = scene.add(
+            pyrender.Mesh([pyrender.Primitive(points, color_0=colours, indices=faces, material=material)])
+        )
+        scene.set_pose(observer, T_world_observer)
+        renderer.render(scene, pyrender.RenderFlags.FLAT)
         scene.remove_node(node)
-    return frames
+
+    with canvas() as on:
+        return [
+            cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
+            for frame in on.smooth_views(draw, Ts_world_observer, size)
+        ]
 
 
+def _joined(*parts: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+    """Points, faces and colours as one mesh, since pyrender spends a millisecond on each that it is given."""
+    firsts = np.cumsum([0, *(len(points) for points, _, _ in parts[:-1])])
+    return (
+        np.concatenate([points for points, _, _ in parts], dtype=np.float32),
+        np.concatenate([faces + first for (_, faces, _), first in zip(parts, firsts, strict=True)]),
+        np.concatenate(
+            [np.broadcast_to(colour, points.shape) for points, _, colour in parts], dtype=np.float32
+        ),
+    )
+
+
+@lru_cache(maxsize=4)
 def _frustum(lens: Lens) -> Any:
     corners = lens.rays_at(np.array([[0, 0], [1, 0], [1, 1], [0, 1]])) * _FRUSTUM_DEPTH_M
     edges = [(np.zeros(3), corner) for corner in corners]

@@ -1,18 +1,28 @@
 // The scene from one photo. Alpha is how much of a pixel the photo saw.
 #ifdef VERTEX
 uniform mat4 clip_from_world;
+uniform float far_depth;  // for the shell; 0 leaves it at its true depth
 in vec3 position;
-in float extra;
 out vec3 world;
+#ifndef SOLID
+in float extra;
 out float wall_u_or_tearing;
+#endif
 void main() {
     gl_Position = clip_from_world * vec4(position, 1);
+#if defined(LEVEL) || defined(WALLS)
+    if (far_depth > 0) gl_Position.z = gl_Position.w * far_depth;
+#endif
     world = position;
+#ifndef SOLID
     wall_u_or_tearing = extra;
+#endif
 }
 #else
 in vec3 world;
+#ifndef SOLID
 in float wall_u_or_tearing;
+#endif
 out vec4 pixel;
 uniform sampler2D picture;
 uniform vec3 eye;
@@ -41,11 +51,15 @@ void main() {
     vec3 colour = textureGrad(picture, uv, 0.75 * a, 0.75 * b).rgb;
     a.x *= 2, b.x *= 2;
 #endif
+#ifdef SOLID
+    pixel = vec4(colour, 1);
+#else
     // Between an object and what lies behind it, the photo dissolves as it is stretched.
     float stretch = (dot(a, a) + dot(b, b)) / (abs(a.x * b.y - a.y * b.x) + 1e-20);
     alpha *= 1 - smoothstep(0.0, 0.3, wall_u_or_tearing) * smoothstep(3.0, 7.0, stretch);
     if (alpha < 0.02) discard;
     pixel = vec4(colour, alpha);
+#endif
 }
 #else
 uniform sampler2D detail, paint;
@@ -62,8 +76,8 @@ void main() {
     vec2 uv = (room.xz - room_low.xz) / (room_high.xz - room_low.xz) + wall_u_or_tearing;
     vec2 across = room.xz;
 #endif
-    vec3 colour = texture(picture, uv, -0.7).rgb + textureLod(paint, panorama_uv(world - eye), 0).rgb;
-    pixel = vec4(colour * texture(detail, across / detail_m, -0.7).rgb, 0);
+    vec3 colour = texture(picture, uv, -0.7).rgb + textureLod(paint, panorama_uv(world - eye), 0).rgb - 128.0 / 255;
+    pixel = vec4(2 * colour * texture(detail, across / detail_m, -0.7).rgb, 0);
 }
 #endif
 #endif

@@ -6,7 +6,7 @@ from numpy.linalg import inv
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.render.backdrop import photo_drawer, shell_drawer
+from egotwin_demo.render.backdrop import scene_drawer
 from egotwin_demo.render.gl import canvas, on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.lighting import lighting_of
@@ -20,7 +20,7 @@ def render_draft(
 ) -> UInt8[Array, "frames size size 4"]:
     """One frame for each pose. Alpha is 255 on the photo's surfaces and the body, 0 on the shell."""
     with canvas() as on:
-        draw_shell, draw_photo = shell_drawer(on, scene, paint), photo_drawer(on, scene)
+        draw_scene = scene_drawer(on, scene, paint)
         wearer = Wearer(
             on,
             motion,
@@ -29,8 +29,7 @@ def render_draft(
         )
 
         def draw(frame: int, clip_from_world: Float[Array, "4 4"]) -> None:
-            draw_shell(clip_from_world)
-            draw_photo(clip_from_world)
+            draw_scene(clip_from_world)
             wearer.draw(frame, clip_from_world)
 
         clip = scene.surface.lens.central_square.clip_matrix() @ inv(Ts_world_camera)

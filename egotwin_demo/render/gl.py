@@ -9,6 +9,7 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+import cv2
 import moderngl
 import numpy as np
 from jaxtyping import Float, UInt8
@@ -19,6 +20,7 @@ from egotwin_demo.errors import Refusal
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _SHEET_PIXELS = 4096
+_SOFT = np.array([0.15, 0.7, 0.15], np.float32)
 _worker = ThreadPoolExecutor(1, "gl")
 
 if sys.platform == "linux":
@@ -51,9 +53,9 @@ def renderer_name() -> str:
 
 
 @cache
-def program(source: Path, variant: str = "PLAIN") -> moderngl.Program:
-    """Both stages from one file, told apart by the VERTEX macro. `variant` is defined in both."""
-    text = f"#define {variant}\n" + source.read_text("utf-8")
+def program(source: Path, *variant: str) -> moderngl.Program:
+    """Both stages from one file, told apart by the VERTEX macro. The `variant`'s are defined in both."""
+    text = "".join(f"#define {name}\n" for name in variant) + source.read_text("utf-8")
     return context().program(f"#version 330\n#define VERTEX\n{text}", f"#version 330\n{text}")
 
 
@@ -143,6 +145,20 @@ class Canvas:
             if with_depth:
                 sheet.read_into(depths[views], drawn, components=1, attachment=1, dtype="f4")
         return pictures[:, ::-1], depths[:, ::-1]
+
+    def smooth_views(
+        self, draw: Callable[[int, Float[Array, "4 4"]], None], poses: Float[Array, "views 4 4"], size: int
+    ) -> UInt8[Array, "views size size 4"]:
+        """Each is drawn on its own, and its edges are smoothed afterwards."""
+        jagged = self.keep(self.gl.texture((size, size), 4))
+        target = self.keep(self.gl.framebuffer(jagged, self.keep(self.gl.depth_renderbuffer((size, size)))))
+        pictures = np.empty((len(poses), size, size, 4), np.uint8)
+        for index, pose in enumerate(poses):
+            target.use()
+            draw(index, pose)
+            target.read_into(pictures[index], components=4)
+            pictures[index] = cv2.flip(cv2.sepFilter2D(pictures[index], -1, _SOFT, _SOFT), 0)
+        return pictures
 
 
 @cache

@@ -48,9 +48,10 @@ def guidance_passes(
     passes, informed = [], Pass(words.given, video, motion)
     if t_video != CLEAN:
         unknown = Noisy(motion_noise, torch.full_like(motion.t, PURE_NOISE), motion.condition)
+        w_text = 1 if dit.config.anchor else scales.text  # the words have had their say in the draft
         passes += [
-            Pass(words.none, undrafted, unknown, for_video=plain),
-            Pass(words.given, undrafted, unknown, for_video=worded - scales.motion),
+            Pass(words.none, undrafted, unknown, for_video=1 - w_text),
+            Pass(words.given, undrafted, unknown, for_video=w_text - scales.motion),
         ]
         informed = informed._replace(for_video=scales.motion)
     elif t_motion > NOISIEST_DRAFTED:

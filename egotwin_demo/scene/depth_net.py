@@ -40,6 +40,11 @@ class Backbone(nn.Module):
         return torch.cat([F.layer_norm(layer, layer.shape[-1:]) for layer in layers[3::3]], dim=-1)
 
 
+def _gelu(x: Tensor) -> Tensor:
+    """Given its own GELU, torch's layer takes a fused path whose attention is slower at this length."""
+    return F.gelu(x)
+
+
 def _convolutions(into: int, out: int) -> nn.Module:
     first, second = (nn.Conv2d(c, out, 3, padding=1, padding_mode="replicate") for c in (into, out))
     return nn.Sequential(first, nn.GELU(), second, nn.GELU())
@@ -51,7 +56,7 @@ class DepthHead(nn.Module):
         self.project = nn.Linear(1536, _WIDTH)
         self.embed_rays = nn.Sequential(nn.Linear(5, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, _WIDTH))
         self.layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(_WIDTH, 6, 3 * _WIDTH, 0.0, "gelu", batch_first=True, norm_first=True)
+            nn.TransformerEncoderLayer(_WIDTH, 6, 3 * _WIDTH, 0.0, _gelu, batch_first=True, norm_first=True)
             for _ in range(5)
         )
         self.norm = nn.LayerNorm(_WIDTH)
@@ -63,7 +68,7 @@ class DepthHead(nn.Module):
         self.embed_colour = nn.Conv2d(3, 16, 5, padding=2, padding_mode="replicate")
         self.fine = nn.Conv2d(24, 2, 3, padding=1, padding_mode="replicate")
 
-    def forward(self, pictures: Pictures, patches: Patches, tan: Float[Tensor, " batch"]) -> Prediction:
+    def read(self, pictures: Pictures, patches: Patches, tan: Float[Tensor, " batch"]) -> Patches:
         """`tan` is of half the angle that the longer side spans, or 0 when the lens is unknown."""
         rows, columns = (side // PATCH for side in pictures.shape[2:])
         axes = [
@@ -75,10 +80,21 @@ class DepthHead(nn.Module):
         x = self.project(patches) + self.embed_rays(3 * torch.cat([place, place * lens, lens], dim=-1))
         for layer in self.layers:
             x = layer(x)
-        x = self.norm(x)
+        return self.norm(x)
 
+    def up_and_lens(self, x: Patches) -> tuple[Float[Tensor, "batch 3"], Float[Tensor, " batch"]]:
+        with torch.autocast(x.device.type, enabled=False):
+            pitch, roll, log_tan = (self.camera(x[:, 0].float() + x[:, 1:].float().mean(1)) * 0.2).unbind(-1)
+        return torch.stack(
+            [roll.sin() * pitch.cos(), roll.cos() * pitch.cos(), pitch.sin()], -1
+        ), log_tan - 0.4
+
+    def forward(self, pictures: Pictures, patches: Patches, tan: Float[Tensor, " batch"]) -> Prediction:
+        return self.predict(pictures, patches, self.read(pictures, patches, tan))
+
+    def predict(self, pictures: Pictures, patches: Patches, x: Patches) -> Prediction:
+        rows, columns = (side // PATCH for side in pictures.shape[2:])
         with torch.autocast(x.device.type, enabled=False):  # bf16 would terrace the depth
-            camera = self.camera(x[:, 0].float() + x[:, 1:].float().mean(1)) * 0.2
             coarse = rearrange(self.coarse(x[:, 1:].float()), "b (h w) c -> b c h w", h=rows)
         detail = self.unfold(torch.cat([x, self.fine_features(patches)], dim=-1)[:, 1:])
         detail = self.stages[0](rearrange(detail, "b (h w) (c i j) -> b c (h i) (w j)", h=rows, i=2, j=2))
@@ -87,7 +103,4 @@ class DepthHead(nn.Module):
         for stage, guide in zip(list(self.stages)[1:], (F.avg_pool2d(colour, 2), colour), strict=True):
             detail = stage(torch.cat([F.interpolate(detail, scale_factor=2, mode="bilinear"), guide], 1))
         dense = F.interpolate(coarse, size, mode="bilinear") + self.fine(detail).float()
-
-        pitch, roll, log_tan = camera.unbind(-1)
-        up = torch.stack([roll.sin() * pitch.cos(), roll.cos() * pitch.cos(), pitch.sin()], dim=-1)
-        return Prediction(dense[:, 0] + 1, 4 * dense[:, 1], up, log_tan - 0.4)
+        return Prediction(dense[:, 0] + 1, 4 * dense[:, 1], *self.up_and_lens(x))

@@ -35,22 +35,14 @@ class Paint:
         return cls(sums, np.exp(-_blurred(sums.reshape(_ROWS, _COLUMNS, 4))[..., 3]))
 
     def add(
-        self,
-        scene: Scene,
-        T_world_camera: Float[Array, "4 4"],
-        change: Float[Array, "size size 3"],
-        unknown: Float[Array, "size size"],
+        self, scene: Scene, T_world_camera: Float[Array, "4 4"], sums: Float[Array, "size size 4"]
     ) -> None:
-        rays = scene.surface.lens.central_square.rays(*unknown.shape) @ T_world_camera[:3, :3].T
+        """One view: changes of colour times how unknown their pixels are, then that weight."""
+        rays = scene.surface.lens.central_square.rays(*sums.shape[:2]) @ T_world_camera[:3, :3].T
         uv = panorama_uv(scene.room.hit(T_world_camera[:3, 3], rays) - scene.surface.eye)
-        column, row = (uv.reshape(-1, 2) * [_COLUMNS, _ROWS]).astype(int).T
-        cells = np.minimum(row, _ROWS - 1) * _COLUMNS + column % _COLUMNS
-        weighted = np.dstack([change * unknown[..., None], unknown]).reshape(-1, 4)
-        weighted *= self.wet.reshape(-1, 1)[cells]
-        for channel in range(4):
-            self.sums[..., channel] += np.bincount(cells, weighted[:, channel], _ROWS * _COLUMNS).reshape(
-                _ROWS, -1
-            )
+        column, row = np.moveaxis((uv * [_COLUMNS, _ROWS]).astype(int), -1, 0)
+        cells = np.minimum(row, _ROWS - 1), column % _COLUMNS
+        np.add.at(self.sums, cells, sums * self.wet[cells][..., None])
 
     def panorama(self, surface: Surface) -> Float[Array, "64 128 3"]:
         """The mean change. It fades where little was looked at, and towards the photo's edge."""
