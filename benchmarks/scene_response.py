@@ -23,7 +23,7 @@ from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.setting import Setting, build_setting
-from egotwin_demo.pipeline.survey import survey
+from egotwin_demo.pipeline.survey import survey, things_in
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.places import SEATS, place_at
 
@@ -94,10 +94,9 @@ def errands(setting: Setting, rng: np.random.Generator, found: dict) -> None:
             found["errands that collide"].append(collides(motion, points))
             if (slide := foot_slide_cm_s(motion)) is not None:
                 found["errands: foot slide, cm/s"].append(slide)
-    for name in sorted({thing.name for thing in scene.things} & set(GOALS)):
-        boxes = np.any(
-            [t.covers(*scene.surface.depth_m.shape) for t in scene.things if t.name == name], axis=0
-        )
+    things = things_in(load_models("compact"), setting.photo)
+    for name in sorted({thing.name for thing in things} & set(GOALS)):
+        boxes = np.any([t.covers(*scene.surface.depth_m.shape) for t in things if t.name == name], axis=0)
         own = scene.surface.points[boxes & (scene.surface.points[..., 1] > 0.2)]
         if len(own) and np.linalg.norm(own, axis=1).min() < 12:
             end = perform(setting, f"go to the {name}", 0).pelvis[-1]

@@ -36,6 +36,7 @@ THINGS = [
         ("A person walks over to a couch", 2, False),
         ("wave at the man", 3, True),
         ("走到沙发", 2, False),
+        ("走到左边的椅子", 0, False),
         ("a person walks forward", None, None),
         ("the man jumps", None, None),
         ("get up from the chair", None, None),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy  # which loads a submodule when it is first used
 from jaxtyping import Float, Int
-from scipy.interpolate import CubicSpline
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -112,5 +112,6 @@ def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
     seconds = np.arange(len(motion)) / fps
     wanted = np.arange(0, seconds[-1] + 1e-3, 1 / new_fps)
     return Motion(
-        CubicSpline(seconds, motion.pelvis)(wanted), rot.splined(seconds, motion.Rs_parent_joint, wanted)
+        scipy.interpolate.CubicSpline(seconds, motion.pelvis)(wanted),
+        rot.splined(seconds, motion.Rs_parent_joint, wanted),
     )

@@ -1,8 +1,8 @@
 """Rotation matrices that act on column vectors, with any leading axes."""
 
 import numpy as np
+import scipy  # which loads a submodule when it is first used
 from jaxtyping import Float
-from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
 from egotwin_demo.arrays import Array
@@ -67,11 +67,13 @@ def rigid(R: Float[Array, "*batch 3 3"], translation: Float[Array, "*batch 3"]) 
 
 
 def splined(times: Float[Array, " known"], R: Float[Array, "known *batch 3 3"], wanted: Array) -> Array:
-    return from_6d(CubicSpline(times, to_6d(R))(wanted))
+    return from_6d(scipy.interpolate.CubicSpline(times, to_6d(R))(wanted))
 
 
 def rigid_between(times: Float[Array, " known"], Ts: Float[Array, "known 4 4"], wanted: Array) -> Array:
-    return rigid(splined(times, Ts[:, :3, :3], wanted), CubicSpline(times, Ts[:, :3, 3])(wanted))
+    return rigid(
+        splined(times, Ts[:, :3, :3], wanted), scipy.interpolate.CubicSpline(times, Ts[:, :3, 3])(wanted)
+    )
 
 
 def ease(fraction: Float[Array, "*batch"]) -> Float[Array, "*batch"]:

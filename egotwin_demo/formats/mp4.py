@@ -1,8 +1,9 @@
 """H.264 video that browsers play."""
 
 import errno
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -10,35 +11,38 @@ import imageio_ffmpeg
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.formats.ffmpeg import header_of
 
 # As sharp as the preset superfast at the same size, in half its time.
-_OPTIONS = (
-    "-preset ultrafast -crf 19 -x264-params deblock=0,0:8x8dct=1:subme=1 -threads 1 "
-    "-movflags +faststart -colorspace smpte170m"
+_H264 = (
+    "-c:v libx264 -preset ultrafast -crf 19 -x264-params deblock=0,0:8x8dct=1:subme=1 -threads 1 "
+    "-movflags +faststart -f mp4"
 )
 
 
 @contextmanager
 def mp4_writer(
-    path: Path, width: int, height: int, fps: float
+    path: Path, width: int, height: int, fps: float, halves: Sequence[Path | None] = ()
 ) -> Iterator[Callable[[UInt8[Array, "height width 3"]], None]]:
-    """Frames are encoded in another process while the caller makes the next."""
-    encoder = imageio_ffmpeg.write_frames(
-        str(path.absolute()),
-        (width, height),
-        pix_fmt_in="yuv420p",
-        fps=fps,
-        codec="libx264",
-        quality=None,
-        macro_block_size=2,
-        output_params=_OPTIONS.split(),
+    """Frames are encoded in another process while the caller makes the next.
+
+    It also writes the left and the right half to the `halves` that are given.
+    """
+    source = (
+        f"-f rawvideo -pix_fmt yuv420p -colorspace smpte170m -s {width}x{height} -framerate {fps} -i pipe:"
     )
-    with closing(encoder):
-        encoder.send(None)
-        yield lambda frame: encoder.send(cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420))
-    # The encoder's exit status is not passed on, so a full disk would go unnoticed.
-    try:
-        header_of(path)
-    except (OSError, RuntimeError) as error:
-        raise OSError(errno.EIO, f"{path.name} came out incomplete, as it does on a full disk") from error
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-v", "quiet", "-xerror", *source.split()]
+    crops = {half: f"crop=iw/2:ih:{side}*iw/2:0" for side, half in enumerate(halves) if half}
+    for file, crop in ({path: "null"} | crops).items():
+        command += ["-vf", crop, *_H264.split(), f"file:{file.absolute()}"]
+    # If it stops early the pipe breaks, and its exit status says so below.
+    with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
+
+        def write(frame: UInt8[Array, "height width 3"]) -> None:
+            assert encoder.stdin is not None
+            encoder.stdin.write(cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).data)
+
+        yield write
+    if encoder.wait():
+        raise OSError(
+            errno.EIO, f"the encoder stopped before {path.name} was whole, as it does on a full disk"
+        )

@@ -1,10 +1,11 @@
 """Reads a photo as people have them: any common format, colour mode and orientation."""
 
-import zlib
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 from jaxtyping import UInt8
 from PIL import ExifTags, Image, ImageOps
@@ -50,14 +51,19 @@ class Photo:
         sides_meet = steps[:, 0].mean() < 1 + 1.5 * np.percentile(steps.mean(0), 95)
         return bool(sides_meet and steps[[0, -1]].mean(1).max() < 0.6 * steps[64:192].mean())
 
+    @cached_property
+    def digest(self) -> bytes:
+        return hashlib.sha256(str(self.pixels.shape).encode() + self.pixels.tobytes()).digest()
+
     def save_png(self, path: Path) -> None:
         """Reads back as the same photo."""
         exif = Image.Exif()
         if self.focal_mm:
             exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = self.focal_mm
-        Image.fromarray(self.pixels).save(
-            path, compress_level=1, compress_type=zlib.Z_RLE, exif=exif.tobytes()
-        )
+        tags = [np.frombuffer(exif.tobytes().removeprefix(b"Exif\0\0"), np.uint8)]
+        # OpenCV's encoder is three times as fast as Pillow's.
+        bgr = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2BGR)
+        path.write_bytes(cv2.imencodeWithMetadata(".png", bgr, [cv2.IMAGE_METADATA_EXIF], tags)[1].data)
 
     def central_square(self, size: int) -> UInt8[Array, "size size 3"]:
         return np.asarray(ImageOps.fit(Image.fromarray(self.pixels), (size, size), Image.Resampling.LANCZOS))

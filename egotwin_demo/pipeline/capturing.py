@@ -158,11 +158,9 @@ def _show(
     views = zip(
         overlaid(source.letterboxed(size, first), recovered.in_camera, lens, size), bodies, strict=False
     )
-    with (
-        mp4_writer(folder / "body.mp4", size, size, MOTION_FPS) as write_body,
-        mp4_writer(folder / "side_by_side.mp4", 2 * size, size, MOTION_FPS) as write_both,
-    ):
-        for index, (footage, body) in enumerate(views):
-            write_body(body)
-            write_both(np.hstack([footage, body]))
+    with mp4_writer(
+        folder / "side_by_side.mp4", 2 * size, size, MOTION_FPS, (None, folder / "body.mp4")
+    ) as write:
+        for index, pair in enumerate(views):
+            write(np.hstack(pair))
             on_frame(index / len(motion))

@@ -9,7 +9,6 @@ from egotwin_demo.pipeline.mentions import Mention, mention_in, names_a_goal
 from egotwin_demo.pipeline.script import Part, Script
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.scene.places import SEATS, Place, Seat, place_at, place_of, seat_of
-from egotwin_demo.scene.scene import Scene
 from egotwin_demo.scene.things import Thing
 
 WALK = "walk forward"
@@ -62,10 +61,10 @@ def _gait(words: str, action: str) -> tuple[str, float] | None:
     )
 
 
-def _clicked_thing(scene: Scene, u: float, v: float) -> Thing | None:
+def _clicked_thing(things: list[Thing], u: float, v: float) -> Thing | None:
     under = [
         t
-        for t in scene.things
+        for t in things
         if t.name in SEATS and (u - t.left) % 1 <= t.right - t.left and t.top <= v <= t.bottom
     ]
     return min(under, key=lambda thing: thing.area, default=None)
@@ -74,6 +73,7 @@ def _clicked_thing(scene: Scene, u: float, v: float) -> Thing | None:
 @dataclass
 class _Planner:
     setting: Setting
+    things: Callable[[], list[Thing]]
     action_of: Callable[[str], str]
     agenda: Agenda = field(default_factory=lambda: Agenda([], []))
     reached: tuple[Thing, Place | None] | None = (
@@ -82,14 +82,15 @@ class _Planner:
 
     def add(self, part: Part, target: tuple[float, float] | None) -> None:
         scene, reached = self.setting.scene, self.reached
-        mention = mention_in(part.text, scene.things)
+        may_name_one = mention_in(part.text, scene.things) or names_a_goal(part.text)
+        mention = mention_in(part.text, self.things()) if may_name_one else None
         verb, self.reached = mention.verb if mention else part.text, None
         sits = any(self.action_of(words) in ("sit", "sit down") for words in (verb, part.text))
         gait = None if sits else _gait(verb, self.action_of(verb))
         thing = mention.thing if mention else None
         if target:
             place = place_at(scene, *target)
-            thing = None if place.on_floor else _clicked_thing(scene, *target)
+            thing = None if place.on_floor else _clicked_thing(self.things(), *target)
         elif (
             sits and reached and reached[0].name in SEATS and (not mention or mention.name == reached[0].name)
         ):
@@ -128,11 +129,18 @@ class _Planner:
 
 
 def read_agenda(
-    script: Script, setting: Setting, target: tuple[float, float] | None, action_of: Callable[[str], str]
+    script: Script,
+    setting: Setting,
+    things: Callable[[], list[Thing]],
+    target: tuple[float, float] | None,
+    action_of: Callable[[str], str],
 ) -> Agenda:
-    """A `target` is where the first part that covers ground goes, or else where the action happens."""
+    """A `target` is where the first part that covers ground goes, or else where the action happens.
+
+    `things` looks closely at the photo, and is called only if the action needs it.
+    """
     aimed = next((part for part in script.parts if _gait(part.text, action_of(part.text))), script.parts[0])
-    planner = _Planner(setting, action_of)
+    planner = _Planner(setting, things, action_of)
     for part in script.parts:
         planner.add(part, target if part is aimed else None)
     return planner.agenda

@@ -67,13 +67,8 @@ def film(shots: Shots, smplx: SmplxModel | None, folder: Path, on_frame: Callabl
     filmed, cameras, size, fps = shots.filmed, shots.Ts_stage_camera, shots.size, shots.fps
     write_transforms(shots.T_world_stage @ cameras, shots.lens, (size, size), fps, folder / "transforms.json")
     views = zip(shots.ego, render_body_view(filmed, cameras, shots.lens, size, smplx, fps), strict=False)
-    with (
-        mp4_writer(folder / "ego.mp4", size, size, fps) as write_ego,
-        mp4_writer(folder / "body.mp4", size, size, fps) as write_body,
-        mp4_writer(folder / "side_by_side.mp4", 2 * size, size, fps) as write_both,
-    ):
-        for index, (ego, body) in enumerate(views):
-            write_ego(ego)
-            write_body(body)
-            write_both(np.hstack([ego, body]))
+    halves = (folder / "ego.mp4", folder / "body.mp4")
+    with mp4_writer(folder / "side_by_side.mp4", 2 * size, size, fps, halves) as write:
+        for index, pair in enumerate(views):
+            write(np.hstack(pair))
             on_frame(index / len(filmed))

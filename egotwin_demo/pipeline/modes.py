@@ -1,6 +1,7 @@
 """The three ways to make a take, each of which fills its folder."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -27,7 +28,8 @@ from egotwin_demo.pipeline.opening import (
     keep_frames_of,
     last_poses,
     reopened,
-    write_sources,
+    write_photo,
+    write_scene,
 )
 from egotwin_demo.pipeline.painting import paint_along
 from egotwin_demo.pipeline.performer import Performer
@@ -130,6 +132,14 @@ class Making:
         before = whole[:-1] if request.keep_earlier else whole[:0]
         return before, replace(opening, motion=last_poses(whole)), frames
 
+    def _prepare(self, setting: Setting) -> None:
+        """Saving the photo and building the walls each keep one core busy, so they go together."""
+        with ThreadPoolExecutor(1) as aside:
+            saving = aside.submit(write_photo, setting.photo, self.folder)
+            if not self.request.motion_only:
+                _ = setting.scene.shell, setting.scene.layers
+            saving.result()
+
     def _first_frame(self, setting: Setting, motion: Motion) -> list[Frame]:
         pixels = (self.repainter or self.models).config.dit.video_pixels
         return list(ego_frames(setting, Paint(), motion[:1], max(pixels, self.request.size)))
@@ -142,6 +152,8 @@ class Making:
             setting = self._surveyed().setting(inputs.start) if inputs.photo else None
             before, opening = inputs.start[:0], Opening(inputs.start, setting)
             frames = self._first_frame(setting, inputs.start) if setting and self.draws else []
+        if opening.setting:
+            self._prepare(opening.setting)
         reel = Reel(self.models, frames) if frames and not self.repainter else None
         performing = self._stage("Performing", 0.25, 0.9 if reel else 0.6)
         performer = Performer(self.models, request, self.seed, opening, performing, reel)
@@ -170,6 +182,7 @@ class Making:
                 f"The room was made {setting.scene.stretch:.1f} times as deep, so that the motion fits in it."
             )
         self.sources["motion"] = MOTION
+        self._prepare(setting)
         first, paint, ego = self._first_frame(setting, motion) if self.draws else [], Paint(), None
         if self.models.config.dit.anchor:
             painting = self._stage("Painting", 0.25, 0.6)
@@ -203,7 +216,7 @@ class Making:
         write_motion_files(
             motion.transformed(setting.T_world_stage), setting.T_head_camera, lens, self.folder
         )
-        write_sources(setting, paint, self.folder)
+        write_scene(setting, paint, self.folder)
         shots = scene_shots(setting, paint, motion, self.request.fps, self.request.size)
         self._film(
             shots if ego is None else replace(shots, ego=(resized(frame, shots.size) for frame in ego))

@@ -39,9 +39,12 @@ class Opening:
     paint: Paint = field(default_factory=Paint)
 
 
-def write_sources(setting: Setting, paint: Paint, folder: Path) -> None:
+def write_photo(photo: Photo, folder: Path) -> None:
     (folder / PHOTO).parent.mkdir(exist_ok=True)
-    setting.photo.save_png(folder / PHOTO)
+    photo.save_png(folder / PHOTO)
+
+
+def write_scene(setting: Setting, paint: Paint, folder: Path) -> None:
     geometry = setting.geometry
     np.savez(
         folder / SCENE,
@@ -126,7 +129,8 @@ def keep_end_of(earlier: Take, opening: Opening, folder: Path) -> None:
         kept / MOTION,
     )
     if opening.setting is not None:
-        write_sources(opening.setting, opening.paint, kept)
+        write_photo(opening.setting.photo, kept)
+        write_scene(opening.setting, opening.paint, kept)
 
 
 def keep_frames_of(

@@ -24,6 +24,7 @@ from egotwin_demo.pipeline.painting import Painter
 from egotwin_demo.pipeline.reel import Reel
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, action_of, read_script
+from egotwin_demo.pipeline.survey import things_in
 from egotwin_demo.pipeline.timeline import Beat, Guide, has_time_for, plan_beats
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.sampling.paths import lockstep, motion_leads
@@ -73,7 +74,8 @@ class Performer:
         longest = request.poses if request.seconds else poses_in(LIMITS["seconds"][1])
         poses = min(max(request.poses, poses_in(script.least_seconds)), longest)
         if setting is not None and not self.models.config.root_centric:
-            agenda = read_agenda(script, setting, request.target, partial(action_of, self.models))
+            things = partial(things_in, self.models, setting.photo)
+            agenda = read_agenda(script, setting, things, request.target, partial(action_of, self.models))
             if agenda.has_errands:
                 itinerary = Itinerary(agenda, setting.obstacles, before, poses, longest)
                 self.notes.update(

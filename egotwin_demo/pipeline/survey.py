@@ -1,9 +1,9 @@
 """All that the networks can tell of a photo or a panorama: depth, floor, lens and the things in it."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cachetools import LRUCache, cached
 from jaxtyping import Float
@@ -15,7 +15,10 @@ from egotwin_demo.pipeline.models import Models, load_depth_model
 from egotwin_demo.pipeline.setting import Setting, build_setting
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.panorama import Picture, panorama_geometry
+from egotwin_demo.scene.panorama import Picture, panorama_geometry, panorama_things, views_round
+from egotwin_demo.scene.things import Thing
+
+_GLANCE_PIXELS = 240 * 320
 
 
 def survey(
@@ -25,18 +28,31 @@ def survey(
     depth_model: str | None = None,
     on_step: Callable[[], None] = lambda: None,
 ) -> Geometry:
-    def completed(picture: Picture, geometry: Geometry) -> Geometry:
-        on_step()
-        geometry = replace(geometry, things=tuple(models.find_things(picture)))
+    """Its things are from a quick look, which finds the people who must be kept off the walls."""
+
+    def refined(picture: Picture, geometry: Geometry) -> Geometry:
         on_step()
         return geometry if depth_model is None else load_depth_model(depth_model)(picture, geometry)
 
     def of_view(picture: Picture, lens: Lens, up: Float[Array, "3"]) -> Geometry:
-        return completed(picture, models.estimate_geometry.with_known_camera(picture, lens, up))
+        return refined(picture, models.estimate_geometry.with_known_camera(picture, lens, up))
 
+    glance = partial(models.find_things, pixels=_GLANCE_PIXELS)
     if photo.is_panorama:
-        return panorama_geometry(photo.pixels, fov_degrees, of_view)
-    return completed(photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees))
+        views = views_round(photo.pixels)
+        return replace(
+            panorama_geometry(views, fov_degrees, of_view), things=tuple(panorama_things(views, glance))
+        )
+    geometry = refined(photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees))
+    return replace(geometry, things=tuple(glance(photo.pixels)))
+
+
+@cached(LRUCache(3), key=lambda models, photo: (models, photo.digest), lock=threading.Lock())
+def things_in(models: Models, photo: Photo) -> list[Thing]:
+    """A close look, at three times the cost, for an action that names a thing."""
+    if photo.is_panorama:
+        return panorama_things(views_round(photo.pixels), models.find_things)
+    return models.find_things(photo.pixels)
 
 
 @dataclass
@@ -56,14 +72,7 @@ class Survey:
 def _by_content(
     models: Models, photo: Photo, fov_degrees: float | None, depth_model: str | None, on_step: object
 ) -> tuple:
-    return (
-        models,
-        hashlib.sha256(photo.pixels.tobytes()).digest(),
-        photo.pixels.shape,
-        photo.focal_mm,
-        fov_degrees,
-        depth_model,
-    )
+    return models, photo.digest, photo.focal_mm, fov_degrees, depth_model
 
 
 @cached(LRUCache(3), key=_by_content, lock=threading.Lock())

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
-import cv2
 import moderngl
 import numpy as np
 import trimesh
@@ -100,10 +99,7 @@ def _render(
         scene.remove_node(node)
 
     with canvas() as on:
-        return [
-            cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB)
-            for frame in on.smooth_views(draw, Ts_world_observer, size)
-        ]
+        return on.smooth_views(draw, Ts_world_observer, size)
 
 
 def _joined(*parts: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:

@@ -20,7 +20,6 @@ from egotwin_demo.errors import Refusal
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _SHEET_PIXELS = 4096
-_SOFT = np.array([0.15, 0.7, 0.15], np.float32)
 _worker = ThreadPoolExecutor(1, "gl")
 
 if sys.platform == "linux":
@@ -148,16 +147,22 @@ class Canvas:
 
     def smooth_views(
         self, draw: Callable[[int, Float[Array, "4 4"]], None], poses: Float[Array, "views 4 4"], size: int
-    ) -> UInt8[Array, "views size size 4"]:
-        """Each is drawn on its own, and its edges are smoothed afterwards."""
-        jagged = self.keep(self.gl.texture((size, size), 4))
-        target = self.keep(self.gl.framebuffer(jagged, self.keep(self.gl.depth_renderbuffer((size, size)))))
-        pictures = np.empty((len(poses), size, size, 4), np.uint8)
+    ) -> list[UInt8[Array, "size size 3"]]:
+        """Each is drawn at twice the size and shrunk: under software GL, multisampling costs more."""
+        side = 2 * size
+        target = self.keep(
+            self.gl.framebuffer(
+                self.keep(self.gl.renderbuffer((side, side))),
+                self.keep(self.gl.depth_renderbuffer((side, side))),
+            )
+        )
+        large, pictures = np.empty((side, side, 4), np.uint8), []
         for index, pose in enumerate(poses):
             target.use()
             draw(index, pose)
-            target.read_into(pictures[index], components=4)
-            pictures[index] = cv2.flip(cv2.sepFilter2D(pictures[index], -1, _SOFT, _SOFT), 0)
+            target.read_into(large, components=4)
+            small = cv2.resize(large, (size, size), interpolation=cv2.INTER_LINEAR)
+            pictures.append(cv2.flip(cv2.cvtColor(small, cv2.COLOR_RGBA2RGB), 0))
         return pictures
 
 

@@ -12,9 +12,10 @@ from egotwin_demo.body.ground import UP
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.things import Thing
+from egotwin_demo.scene.things import FindThings, Thing
 
 Picture = UInt8[Array, "height width 3"]
+View = tuple[Float[Array, "3 3"], Picture]
 USUAL_VIEW_DEGREES = 75
 _CUT = Lens.from_fov(100)
 _YAWS = np.radians(np.arange(0, 360, 60))
@@ -29,24 +30,40 @@ def view_of(
     return sampled(panorama, PanoramaLens(1, 1).project(rays), cv2.BORDER_WRAP)
 
 
+def views_round(panorama: Picture) -> list[View]:
+    side = int(np.clip(panorama.shape[1] // 3, 448, 1024))
+    turns = rot.about("y", _YAWS) @ rot.about("x", _PITCH)
+    return [
+        (R_panorama_view, view_of(panorama, R_panorama_view, _CUT, side, side)) for R_panorama_view in turns
+    ]
+
+
+def panorama_things(views: list[View], find_things: FindThings) -> list[Thing]:
+    """Each from the view in which it is nearest the middle."""
+    return [
+        _in_panorama(thing, R_panorama_view)
+        for R_panorama_view, picture in views
+        for thing in find_things(picture)
+        if abs(thing.left + thing.right - 1) < 0.55
+    ]
+
+
 def panorama_geometry(
-    panorama: Picture,
+    views: list[View],
     view_degrees: float | None,
     estimate: Callable[[Picture, Lens, Float[Array, "3"]], Geometry],
 ) -> Geometry:
     """The panorama is taken to be level, as cameras and stitchers save them."""
     lens = PanoramaLens.from_fov(view_degrees or USUAL_VIEW_DEGREES)
-    rays, side = lens.rays(_COLUMNS, _ROWS), max(panorama.shape[1] // 3, 448)
-    logs, floors, weights, things = [], [], [], []
-    for yaw in _YAWS:
-        R_panorama_view = rot.about("y", yaw) @ rot.about("x", _PITCH)
-        part = estimate(view_of(panorama, R_panorama_view, _CUT, side, side), _CUT, R_panorama_view[1])
+    rays = lens.rays(_COLUMNS, _ROWS)
+    logs, floors, weights = [], [], []
+    for R_panorama_view, picture in views:
+        part = estimate(picture, _CUT, R_panorama_view[1])
         in_view = rays @ R_panorama_view
         uv = _CUT.project(in_view)
         weights.append(np.prod(rot.ease(1 - np.abs(2 * uv - 1)), axis=-1))
         logs.append(sampled(np.log(part.depth), uv) - np.log(np.maximum(-in_view[..., 2], 1e-3)))
         floors.append(sampled(part.floor, uv))
-        things += [_in_panorama(t, R_panorama_view) for t in part.things if abs(t.left + t.right - 1) < 0.55]
     weight, floor = np.array(weights), np.array(floors)
     total = weight.sum(0) + 1e-9
     log_distance = (weight * _agreeing(np.array(logs), weight, floor, rays)).sum(0) / total
@@ -61,9 +78,7 @@ def panorama_geometry(
     below = rays[..., 1] < 0
     log_distance += unseen * (np.where(below, 0, overhead) - log_rise - log_distance)
     floor += unseen * (below - floor)
-    return Geometry(
-        np.exp(log_distance).astype(np.float32), floor.astype(np.float32), UP, lens, None, tuple(things)
-    )
+    return Geometry(np.exp(log_distance).astype(np.float32), floor.astype(np.float32), UP, lens)
 
 
 def _agreeing(logs: Array, weights: Array, floors: Array, rays: Array) -> Float[Array, "views rows columns"]:

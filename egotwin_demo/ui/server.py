@@ -1,5 +1,6 @@
 """Serves the page, privately."""
 
+import gc
 import re
 import secrets
 import signal
@@ -27,6 +28,7 @@ def _warm_up() -> None:
     for passed, finding in check_up():
         if not passed:
             print(f"No take can be made yet. {finding}", file=sys.stderr, flush=True)
+    gc.freeze()  # or every full collection walks the libraries' million objects, for a fifth of a second
 
 
 def _logins(host: str, users: str | None) -> list[tuple[str, str]] | None:
