@@ -10,10 +10,11 @@ from typing import Annotated, Any, NoReturn, cast
 from pydantic import Field
 from tqdm import tqdm
 
+from egotwin_demo.bench.options import BenchOptions
 from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.model.base_model import COGVIDEOX, TERMS, stored_base
-from egotwin_demo.options import Options, UserPath
+from egotwin_demo.options import POSITIONAL, Options, UserPath
 from egotwin_demo.pipeline.batch import run_batch
 from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
 from egotwin_demo.pipeline.convert import Conversion, convert
@@ -24,14 +25,6 @@ from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
 from egotwin_demo.pipeline.take import Progress, Take
 from egotwin_demo.training.options import DataOptions, TrainOptions
-
-_POSITIONAL = {
-    "batch": ("jobs",),
-    "train": ("stage",),
-    "convert": ("source", "target"),
-    "lift": ("take",),
-    "capture": ("video",),
-}
 
 
 class AppOptions(Options):
@@ -180,6 +173,14 @@ def _eval(options: EvalOptions) -> None:
         print(table, flush=True)
 
 
+def _bench(options: BenchOptions) -> None:
+    """Time every feature and the full-size model, and print the tables as Markdown."""
+    from egotwin_demo.bench.commands import bench
+
+    for table in bench(options):
+        print(table, flush=True)
+
+
 _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "app": (AppOptions, _app),
     "generate": (Request, _generate),
@@ -192,6 +193,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "data": (DataOptions, _data),
     "train": (TrainOptions, _train),
     "eval": (EvalOptions, _eval),
+    "bench": (BenchOptions, _bench),
 }
 
 
@@ -208,7 +210,7 @@ def _parser() -> _Parser:
         for key, field in options.model_fields.items():
             shown = field.is_required() or field.default is False or field.default in (None, "")
             about = field.description if shown else f"{field.description} (default: {field.default})"
-            if key in _POSITIONAL.get(name, ()):
+            if key in POSITIONAL.get(name, ()):
                 command.add_argument(key, help=about)
             else:
                 action = "store_true" if field.annotation is bool else "store"

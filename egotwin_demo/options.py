@@ -8,6 +8,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from egotwin_demo.errors import Refusal
 
+# The options that each command takes without a flag.
+POSITIONAL = {
+    "batch": ("jobs",),
+    "train": ("stage",),
+    "convert": ("source", "target"),
+    "lift": ("take",),
+    "capture": ("video",),
+}
+
 
 def as_a_shell_reads_it(path: Path) -> Path:
     if "\0" in str(path):

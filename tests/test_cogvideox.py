@@ -18,7 +18,7 @@ from diffusers import (
 from diffusers.models.embeddings import get_3d_rotary_pos_embed
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from tiny_models import scrambled, tiny_transformer
+from tiny_models import tiny_transformer
 from torch.testing import assert_close
 from transformers import AutoTokenizer, T5EncoderModel
 
@@ -66,7 +66,7 @@ def test_the_real_checkpoints_config_gives_the_papers_model_with_a_place_for_eve
 
 def test_with_motion_off_it_is_diffusers_transformer_on_the_central_square(base_model):
     wide = CogVideoXTransformer3DModel.from_pretrained(base_model / "transformer")
-    square, tensors = tiny_transformer(2, 2, 41), wide.state_dict()
+    square, tensors = tiny_transformer(2, 41), wide.state_dict()
     kept = [12 + 8 * frame + 4 * row + column for frame in range(11) for row in (0, 1) for column in (1, 2)]
     tensors["patch_embed.pos_embedding"] = tensors["patch_embed.pos_embedding"][:, [*range(12), *kept]]
     square.load_state_dict(tensors)
@@ -83,7 +83,7 @@ def test_with_motion_off_it_is_diffusers_transformer_on_the_central_square(base_
 def test_from_photo_and_words_to_frames_it_is_diffusers_pipeline(base_model, tmp_path, monkeypatch):
     monkeypatch.setattr(device, "has_fast_bf16", lambda _: False)
     folder = shutil.copytree(base_model, tmp_path / "square", ignore=shutil.ignore_patterns("transformer"))
-    scrambled(tiny_transformer(2, 2, 41)).save_pretrained(folder / "transformer")
+    tiny_transformer(2, 41).save_pretrained(folder / "transformer")
     schedule = {"rescale_betas_zero_snr": True, "snr_shift_scale": 1.0, "timestep_spacing": "trailing"}
     pipeline = CogVideoXImageToVideoPipeline(
         AutoTokenizer.from_pretrained(folder / "tokenizer"),
@@ -121,7 +121,7 @@ def test_from_photo_and_words_to_frames_it_is_diffusers_pipeline(base_model, tmp
     ],
 )
 def test_every_tensor_is_accounted_for(tmp_path, change, cause):
-    tiny_transformer(2, 2, 41).save_pretrained(tmp_path / "transformer")
+    tiny_transformer(2, 41).save_pretrained(tmp_path / "transformer")
     [path] = tmp_path.glob("transformer/*.safetensors")
     tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}
     change(tensors)
@@ -131,7 +131,7 @@ def test_every_tensor_is_accounted_for(tmp_path, change, cause):
 
 
 def test_another_kind_of_cogvideox_or_a_part_of_one_is_refused_by_name(base_model, tmp_path):
-    tiny_transformer(2, 2, 41, patch_size_t=2).save_config(tmp_path / "transformer")
+    tiny_transformer(2, 41, patch_size_t=2).save_config(tmp_path / "transformer")
     with pytest.raises(Refusal, match="patch_size_t differs"):
         loaded(tmp_path)
     partial = shutil.copytree(base_model, tmp_path / "partial")

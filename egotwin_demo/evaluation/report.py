@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -35,7 +35,7 @@ def mean_of(values: Sequence[float] | Float[Array, " rows"]) -> Figure | None:
     return Figure(float(np.mean(values)), 1.96 * float(np.std(values, ddof=1)) / len(values) ** 0.5)
 
 
-Row = dict[str, Figure | None]
+Row = dict[str, Any]  # figures, with the odd None or text
 
 
 @dataclass

@@ -34,7 +34,7 @@ def _photo_texture(photo: Array) -> moderngl.Texture:
 
 def _is_solid(layer: Layer) -> Bool[Array, " faces"]:
     """Neither torn nor fading out in the margin."""
-    return (~layer.tearing & (np.abs(layer.uv - 0.5) <= 0.5).all(1))[layer.faces].all(1)
+    return np.all((~layer.tearing & (np.abs(layer.uv - 0.5) <= 0.5).all(1))[layer.faces], axis=1)
 
 
 def scene_drawer(on: Canvas, scene: Scene, paint: Paint) -> Draw:

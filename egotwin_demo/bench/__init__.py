@@ -1,0 +1,1 @@
+"""`egotwin bench`: time and memory, beside baselines that run in the same sitting."""

@@ -1,0 +1,19 @@
+"""The options of `egotwin bench`."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from egotwin_demo.options import Options, UserPath
+
+Part = Literal["python", "command-line", "page", "peers", "scaling", "full-size"]
+PARTS = get_args(Part)
+
+
+class BenchOptions(Options):
+    only: Annotated[Part | None, Field(description=", ".join(PARTS))] = None
+    jobs: Annotated[str, Field(description="time only the jobs whose names hold this text")] = ""
+    image: Annotated[UserPath | None, Field(description="a photo of your own, for the examples'")] = None
+    base_model: Annotated[
+        str | None, Field(description="a real CogVideoX-5B-I2V; else one of random weights is written")
+    ] = None
