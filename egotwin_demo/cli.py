@@ -1,6 +1,7 @@
 """The `egotwin` command. Each subcommand's flags are the fields of one `Options` class."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -222,6 +223,7 @@ def _parser() -> _Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
         given = vars(_parser().parse_args(arguments))
         options, run = _COMMANDS[given.pop("command")]

@@ -1,10 +1,11 @@
 """A set of named options that checks itself, whether it comes from flags, JSON or Python."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_serializer
 
 from egotwin_demo.errors import Refusal
 
@@ -19,8 +20,8 @@ POSITIONAL = {
 
 
 def as_a_shell_reads_it(path: Path) -> Path:
-    if "\0" in str(path):
-        raise Refusal("A path cannot hold a null character.")
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", str(path)):
+        raise Refusal("A path cannot hold a null character or half of a character.")
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on "~unknown")
 
 
@@ -39,6 +40,13 @@ class Options(BaseModel):
             # A misspelt option also shows as a missing one, and the misspelling is the cause.
             first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             raise Refusal(_sentence(first)) from None
+
+    @field_serializer("*", when_used="json")
+    def _encodable(self, value: Any) -> Any:
+        """A file's name need not be UTF-8."""
+        return (
+            str(value).encode(errors="backslashreplace").decode() if isinstance(value, str | Path) else value
+        )
 
 
 def _sentence(problem: Any) -> str:

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -103,3 +105,10 @@ def test_doctor_passes_here(capsys):
 def test_the_command_line_starts_without_torch():
     check = "import sys, egotwin_demo.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_file_name_that_is_not_utf_8_is_read(take, tmp_path):
+    pose = shutil.copy(take.folder / "motion.bvh", tmp_path / os.fsdecode(b"caf\xe9.bvh"))
+    options = ["--motion-only", "--prompt", "jump", "--steps", "4", "--out", str(tmp_path / "take")]
+    assert main(["generate", "--pose", str(pose), *options]) == 0

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from conftest import ROOM_PHOTO, random_motion, random_rotations
 from numpy.testing import assert_allclose
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms, ImageOps
 from pygltflib import GLTF2
 from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Refusal
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.formats.bvh import parse_bvh
+from egotwin_demo.formats.bvh import parse_bvh, write_bvh
 from egotwin_demo.formats.glb import write_glb
 from egotwin_demo.formats.motion_npz import read_motion_npz, write_motion_npz
 from egotwin_demo.formats.photo import read_photo
@@ -116,3 +116,35 @@ def test_a_cut_off_photo_is_refused(tmp_path):
     (tmp_path / "half.jpg").write_bytes(ROOM_PHOTO.read_bytes()[:20000])
     with pytest.raises(Refusal, match=r"half\.jpg could not be read"):
         read_photo(tmp_path / "half.jpg")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_exif_orientation_of_a_large_jpeg_reads_upright(picture, tmp_path, orientation):
+    upright, exif = picture.resize((6400, 1800)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = {6: 8, 8: 6}.get(orientation, orientation)
+    upright.info["exif"] = exif.tobytes()
+    stored = ImageOps.exif_transpose(upright)
+    exif[ExifTags.Base.Orientation] = orientation
+    stored.save(tmp_path / "a.jpg", exif=exif, quality=95)
+    assert (
+        np.abs(read_photo(tmp_path / "a.jpg").pixels - np.asarray(upright.resize((3072, 864)), float)).mean()
+        < 2
+    )
+
+
+def test_a_colour_profile_is_applied(picture, tmp_path):
+    """This one is sRGB with red and blue exchanged."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    swapped = swapped.replace("sRGB".encode("utf-16-be"), "odd ".encode("utf-16-be"))
+    Image.merge("RGB", picture.split()[::-1]).save(tmp_path / "a.png", icc_profile=swapped)
+    assert np.abs(read_photo(tmp_path / "a.png").pixels - np.asarray(picture, float)).max() <= 1
+
+
+def test_a_bvhs_zero_rotations_are_an_upright_t_pose(rng, tmp_path):
+    write_bvh(random_motion(rng), tmp_path / "a.bvh")
+    rig = parse_bvh((tmp_path / "a.bvh").read_text())
+    head, foot, arm, hand = (
+        rig.rest[rig.names.index(name)] for name in ("Head", "LeftFoot", "LeftArm", "LeftHand")
+    )
+    assert head[1] - foot[1] > 1.4 and hand[0] - arm[0] > 0.5 and hand[1] == pytest.approx(arm[1])

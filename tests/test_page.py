@@ -114,7 +114,7 @@ def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
 
 def test_a_click_on_the_photo_sets_the_target_and_marks_it(page, app, tmp_path):
     set_up(page, tmp_path, "walk")
-    photo = page.locator("#photo img")
+    photo = page.locator("#photo.cropped img")
     box = photo.bounding_box()
     spot = {"x": box["width"] / 2, "y": 0.9 * box["height"]}
     photo.click(position=spot)
@@ -263,3 +263,31 @@ def test_it_fits_a_phone(page):
     page.set_viewport_size({"width": 375, "height": 740})
     page.get_by_role("button", name="Generate").wait_for()
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_the_menu_states_a_large_models_terms_and_fetches_nothing_unasked(page, tmp_path):
+    set_up(page, tmp_path, "walk")
+    press(page, "Model ▼")
+    page.get_by_label("cogvideox").check()
+    expect(page.locator("#about-model")).to_contain_text(re.compile("22 GB.*24 GB.*CogVideoX License"))
+    expect(page.get_by_label("number input for Steps")).to_have_value("50")
+    page.get_by_role("button", name="Accept its licence").wait_for()
+    press(page, "Generate")
+    page.get_by_text("has not been downloaded").first.wait_for()
+
+
+def test_a_trained_folder_is_in_the_menu_and_runs_all_three_modes(paper_model, take, tmp_path):
+    with (
+        running_app(tmp_path, "--model", paper_model) as app,
+        browsing(app.address, "--disable-3d-apis") as page,
+    ):
+        expect(page.get_by_label("paper (yours)")).to_be_checked()
+        set_up(page, tmp_path, "wave", model=str(paper_model))
+        takes = [made(page, app)]
+        page.get_by_label("a photo and my motion").check()
+        takes.append(made(page, app, "dance in the living room"))
+        page.get_by_label("my first-person video").check()
+        takes.append(made(page, app, "walk along the street"))
+    asked = [own.record["request"] for own in takes]
+    assert [(own["mode"], own["text_scale"]) for own in asked] == [("t2vm", 6), ("tm2v", 6), ("tv2m", 6)]
+    assert {own.record["weights"] for own in takes} != {take.record["weights"]}

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.actions import does
+from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
@@ -129,3 +130,26 @@ def test_standing_up_starts_exactly_in_the_seat(tmp_path):
     motion = generate(Request(prompt="stand up", pose="sit", seed=0, motion_only=True, out=tmp_path)).motion
     assert_allclose(motion.positions[0], preset_pose("sit").positions[0], atol=1e-6)
     assert does("stand up", motion)
+
+
+def test_a_portrait_photo_gives_the_same_take_however_it_was_saved(tmp_path):
+    portrait, exif = Image.open(ROOM_PHOTO).resize((600, 400)).crop((150, 0, 450, 400)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    portrait.save(tmp_path / "clean.png")
+    portrait.rotate(90, expand=True).convert("RGBA").save(tmp_path / "odd.WEBP", exif=exif, lossless=True)
+    options = {"prompt": "step forward", "seed": 2, "seconds": 1, "steps": 4, "size": 300}
+    clean, odd = (
+        generate(Request(image=tmp_path / name, out=tmp_path / name[0], **options)).folder / "ego.mp4"
+        for name in ("clean.png", "odd.WEBP")
+    )
+    assert clean.read_bytes() == odd.read_bytes()
+    assert np.abs(iio.imread(clean, index=0) - np.asarray(portrait, float)[50:350]).mean() < 4
+
+
+def test_feet_can_be_left_free_and_a_long_action_gets_a_note(tmp_path):
+    options = {"prompt": "walk forward " + "very " * 40 + "calmly", "seed": 1, "motion_only": True}
+    locked, free = (
+        generate(Request(**options, free_feet=own, out=tmp_path / str(own))) for own in (False, True)
+    )
+    assert foot_slide_cm_s(locked.motion) < foot_slide_cm_s(free.motion)
+    assert any("too long" in note for note in locked.notes)

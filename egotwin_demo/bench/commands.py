@@ -2,18 +2,17 @@
 
 import os
 import statistics
-import tempfile
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
-from pathlib import Path
 
 from egotwin_demo.bench.full_size import full_size_tables
-from egotwin_demo.bench.interfaces import command_reading, started_page, through_command_line, through_python
+from egotwin_demo.bench.interfaces import command_reading, through_command_line, through_python
 from egotwin_demo.bench.meter import Reading, seconds_of
 from egotwin_demo.bench.options import PARTS, BenchOptions
 from egotwin_demo.bench.peers import MdmSized, PlainPyrender
 from egotwin_demo.bench.workloads import Workload, Workloads
 from egotwin_demo.evaluation.report import Figure, Row, Table
+from egotwin_demo.folders import temporary_folder
 from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.pipeline.job import one_blas_thread
@@ -60,7 +59,7 @@ def _command_line(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
 
 
 def _page(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
-    with started_page(inputs) as (start, through_page):
+    with running_app(inputs.new_path()) as (app, address, start):
         rows = {"until the page is served": _row(start)}
         for name, job in (
             {"a first take, at once": inputs.from_photo("wave")} | _jobs(options, inputs)
@@ -121,8 +120,8 @@ def bench(options: BenchOptions) -> Iterator[object]:
     device = best_device()
     precision = "bf16" if has_fast_bf16(device) else "fp32"
     yield f"{os.cpu_count()} cores; networks on {device.type} in {precision}; {renderer_name()}\n"
-    with tempfile.TemporaryDirectory(prefix="egotwin-") as folder:
-        inputs = Workloads(Path(folder), options.image)
+    with temporary_folder() as folder:
+        inputs = Workloads(folder, options.image)
         for part in [options.only] if options.only else PARTS:
             if part in ("python", "peers", "scaling"):
                 load_models("compact").load_all()

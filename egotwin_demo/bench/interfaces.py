@@ -4,8 +4,8 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,50 +67,43 @@ def through_command_line(workload: Workload, inputs: Workloads) -> Reading:
 
 
 @contextmanager
-def started_page(inputs: Workloads) -> Iterator[tuple[Reading, Callable[[Workload], Reading | None]]]:
-    """How long it took to appear, and a way to time a workload from upload to the video's download."""
-    from gradio_client import Client, handle_file
-
+def running_app(takes: Path) -> Iterator[tuple[psutil.Process, str, Reading]]:
+    """Its process, its address, and how long it took to serve the page."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [*_EGOTWIN, "app", "--port", str(port), "--takes", str(inputs.new_path())]
+    command = [*_EGOTWIN, "app", "--port", str(port), "--takes", str(takes)]
     settings = os.environ | {"BROWSER": "true"}  # a command that opens nothing
     with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, text=True) as app:
         try:
             with metered(psutil.Process(app.pid)) as start:
                 if not any("EgoTwin is at" in line for line in app.stdout or ()):
                     raise Refusal("The page did not start.")
-            client = Client(
-                f"http://127.0.0.1:{port}",
-                verbose=False,
-                analytics_enabled=False,
-                download_files=inputs.new_path(),
-            )
-
-            def made(command: str, options: dict[str, Any]) -> dict[str, Any]:
-                files = {name: handle_file(path) for name, path in options.items() if isinstance(path, Path)}
-                rest = {name: value for name, value in options.items() if name not in files}
-                return client.predict(options=rest, **files, api_name=f"/{command}")
-
-            def through_page(workload: Workload) -> Reading | None:
-                if workload.command == "convert":
-                    return None
-                options = workload.options()
-                for name in {"take", "continue_from"} & options.keys():
-                    options[name] = made("generate", {"image": inputs.photo(), "prompt": "step forward"})[
-                        "take"
-                    ]
-                with metered(psutil.Process(app.pid)) as reading:
-                    if workload.command == "lift":
-                        client.predict(options["take"], "scene.zip", api_name="/download")
-                    else:
-                        take = made(workload.command, options)
-                        shown = next(
-                            n for n in ("side_by_side.mp4", "shot.mp4", "motion.npz") if n in take["files"]
-                        )
-                        client.predict(take["take"], shown, api_name="/download")
-                return reading
-
-            yield start, through_page
+            yield start.watched, f"http://127.0.0.1:{port}", start
         finally:
             app.terminate()
+
+
+def through_page(workload: Workload, inputs: Workloads, app: psutil.Process, address: str) -> Reading:
+    """From the upload to the download of what the page would show."""
+    from gradio_client import Client, handle_file
+
+    client = Client(address, verbose=False, analytics_enabled=False, download_files=inputs.new_path())
+
+    def made(command: str, options: dict[str, Any]) -> dict[str, Any]:
+        files = {name: handle_file(path) for name, path in options.items() if isinstance(path, Path)}
+        rest = {name: value for name, value in options.items() if name not in files}
+        return client.predict(options=rest, **files, api_name=f"/{command}")
+
+    options = workload.options()
+    for name in {"take", "continue_from"} & options.keys():
+        options[name] = made("generate", {"image": inputs.photo(), "prompt": "step forward"})["take"]
+    with closing(client), metered(app) as reading:
+        if workload.command == "lift":
+            client.predict(options["take"], "scene.zip", api_name="/download")
+        else:
+            take = made(workload.command, options)
+            shown = next(
+                name for name in ("side_by_side.mp4", "shot.mp4", "motion.npz") if name in take["files"]
+            )
+            client.predict(take["take"], shown, api_name="/download")
+    return reading

@@ -67,7 +67,7 @@ def parse_bvh(text: str, fps: float | None = None) -> Rig:
         raise Refusal("its BVH header is damaged, or has a number that is not written like 0.5") from error
     check_size(frames, len(names), fps)
     try:
-        values = np.concatenate([np.array(line.split(), float) for line in parts[3].splitlines() or [""]])
+        values = np.fromstring(parts[3].strip(), sep=" ")
     except ValueError as error:
         raise Refusal("its frames hold something that is not a number written like 0.5") from error
     width = sum(map(len, channels))

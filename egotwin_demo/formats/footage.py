@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -19,7 +20,9 @@ from egotwin_demo.formats.ffmpeg import ONLY_VIDEO_FILES, header_of, letterbox, 
 from egotwin_demo.formats.photo import MAX_ASPECT, MIN_SIDE
 
 MAX_FOOTAGE_SECONDS = 180
+MAX_FRAME_MEGAPIXELS = 40  # 8K has 33
 _GROUP_FRAMES = 2 * MOTION_FPS
+_UNREADABLE = "{} could not be read as a video; use a complete MP4, MOV, MKV, WebM or AVI."
 _Frame = UInt8[Array, "height width 3"]
 
 logging.getLogger("imageio_ffmpeg").setLevel(logging.ERROR)  # it warns whenever a filter resizes
@@ -66,6 +69,25 @@ class Footage:
         )
 
 
+def _refuse_past_limits(name: str, footage: Footage, seconds: float | None) -> None:
+    if footage.width * footage.height > MAX_FRAME_MEGAPIXELS * 10**6:
+        raise Refusal(f"{name} has frames larger than the limit of {MAX_FRAME_MEGAPIXELS} megapixels.")
+    if min(footage.seconds, seconds or math.inf) > MAX_FOOTAGE_SECONDS + 0.5:
+        raise Refusal(
+            f"{name} is longer than the limit of {MAX_FOOTAGE_SECONDS} s; cut it, or set fewer seconds."
+        )
+
+
+def check_footage(video: Path, seconds: float | None) -> None:
+    """From its header, before minutes go into decoding it."""
+    if not os.path.isfile(video):  # noqa: PTH113 (Path.is_file raises on long names)
+        raise Refusal(f"There is no video at {video}.")
+    try:
+        _refuse_past_limits(video.name, Footage.at(video), seconds)
+    except (OSError, RuntimeError) as error:
+        raise Refusal(_UNREADABLE.format(video.name)) from error
+
+
 def import_footage(
     video: Path,
     copy: Path,
@@ -74,8 +96,7 @@ def import_footage(
     on_wait: Callable[[], None] = lambda: None,
 ) -> Footage:
     """Decodes the user's file once. With `seconds`, only that much of it."""
-    if not video.is_file():
-        raise Refusal(f"There is no video at {video}.")
+    check_footage(video, seconds)
     shrink = f"min(1,{short_side}/min(iw*sar,ih))"
     size = f"scale='2*round(iw*sar*{shrink}/2)':'2*round(ih*{shrink}/2)':flags=area,setsar=1"
     frames = round(MOTION_FPS * min(seconds or math.inf, MAX_FOOTAGE_SECONDS + 1)) + 1
@@ -86,13 +107,13 @@ def import_footage(
     copy.parent.mkdir(exist_ok=True)
     try:
         done = transcode(video, copy, options, on_wait)
+        if "No space left" in done.stderr:
+            raise Refusal(f"There is no room on the disk for a working copy of {video.name}.")
         if done.returncode:
             raise OSError(done.stderr)
         footage = Footage.at(copy)
     except (OSError, RuntimeError) as error:
-        raise Refusal(
-            f"{video.name} could not be read as a video; use a complete MP4, MOV, MKV, WebM or AVI."
-        ) from error
+        raise Refusal(_UNREADABLE.format(video.name)) from error
     if "partial file" in done.stderr or "ended prematurely" in done.stderr:
         raise Refusal(f"{video.name} is cut short; copy it again.")
     width, height = footage.width, footage.height
@@ -100,10 +121,7 @@ def import_footage(
         raise Refusal(
             f"{video.name} needs at least {MIN_SIDE} pixels a side, and sides within {MAX_ASPECT} to 1."
         )
-    if footage.seconds > MAX_FOOTAGE_SECONDS + 0.5:
-        raise Refusal(
-            f"{video.name} is longer than the limit of {MAX_FOOTAGE_SECONDS} s; cut it, or set fewer seconds."
-        )
+    _refuse_past_limits(video.name, footage, None)  # some files do not state their length
     if footage.seconds < 0.9:
         raise Refusal(f"{video.name} is shorter than a second.")
     return footage

@@ -1,6 +1,8 @@
 """Reads a photo as people have them: any common format, colour mode and orientation."""
 
 import hashlib
+import io
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from jaxtyping import UInt8
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps
 from pillow_heif import register_heif_opener
 
 from egotwin_demo.arrays import Array
@@ -93,7 +95,11 @@ def read_photo(path: Path) -> Photo:
                     f"and at most {MAX_ASPECT} times the other."
                 )
             focal_mm = stored.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-            image = _as_rgb(ImageOps.exif_transpose(stored))
+            side = _PANORAMA_SIDE if _is_two_to_one(max(stored.size), min(stored.size)) else WORKING_SIDE
+            if stored.format in ("JPEG", "MPO"):  # which decode faster at a half or a quarter of their size
+                stored.draft(None, (side * width // max(stored.size), side * height // max(stored.size)))
+            ImageOps.exif_transpose(stored, in_place=True)
+            image = _as_srgb(stored, side if _is_two_to_one(*stored.size) else WORKING_SIDE)
     except FileNotFoundError as error:
         raise Refusal(f"There is no photo at {path}.") from error
     except Image.DecompressionBombError as error:
@@ -104,18 +110,31 @@ def read_photo(path: Path) -> Photo:
         raise Refusal(
             f"{path.name} could not be read as a photo; use a complete JPEG, PNG, WebP, HEIC, AVIF or TIFF."
         ) from error
-    side = _PANORAMA_SIDE if _is_two_to_one(*image.size) else WORKING_SIDE
-    image.thumbnail((side, side), Image.Resampling.BICUBIC)
-    return Photo(np.asarray(image), focal_mm if isinstance(focal_mm, int) and 10 <= focal_mm <= 200 else None)
+    return Photo(image, focal_mm if isinstance(focal_mm, int) and 10 <= focal_mm <= 200 else None)
 
 
 def _is_two_to_one(width: int, height: int) -> bool:
     return abs(width / height - 2) < 0.02
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+def _as_srgb(image: Image.Image, longest: int) -> UInt8[Array, "height width 3"]:
+    profile = image.info.get("icc_profile")
+    if image.mode == "F" or image.mode.startswith("I"):  # Pillow would clip deep grey to black or white
+        scale = 255 if image.mode == "F" else 1 / 257
+        image = Image.fromarray(cv2.convertScaleAbs(np.asarray(image, np.float32).clip(0), None, scale))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    mode = "CMYK" if image.mode == "CMYK" else "RGB"
+    pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    if (shrink := longest / max(image.size)) < 1:
+        size = round(image.width * shrink), round(image.height * shrink)
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    image = Image.frombytes(mode, pixels.shape[1::-1], pixels)
+    with suppress(OSError, ImageCms.PyCMSError):  # a broken profile, or one for grey, is passed over
+        own = profile and ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if own and "srgb" not in ImageCms.getProfileDescription(own).lower():
+            image = (
+                ImageCms.profileToProfile(image, own, ImageCms.createProfile("sRGB"), outputMode="RGB")
+                or image
+            )
+    return np.asarray(image.convert("RGB"))

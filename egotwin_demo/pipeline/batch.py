@@ -1,6 +1,7 @@
 """A file of jobs, one JSON object of `Request` options on each line."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,15 +10,21 @@ from egotwin_demo.pipeline.generate import answers, generate
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import RECORD, Take
 
+MAX_JOB_CHARACTERS = 50 * 10**6
+
 
 def run_batch(jobs: Path) -> Iterator[tuple[int, Take | Refusal]]:
     """Each line's number with its take, or why it has none. A rerun keeps the takes that exist."""
     try:
-        lines = jobs.read_text("utf-8-sig").split("\n")
+        with jobs.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_JOB_CHARACTERS + 1)
     except OSError as error:
         raise Refusal(f"{jobs} could not be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise Refusal(f"{jobs} is not UTF-8 text; save it as UTF-8.") from error
+    if len(text) > MAX_JOB_CHARACTERS:
+        raise Refusal(f"{jobs} is larger than the limit of {MAX_JOB_CHARACTERS // 10**6} MB; split it.")
+    lines = text.split("\n")
     if not any(line.strip() for line in lines):
         raise Refusal(f"{jobs} holds no jobs.")
     for number, line in enumerate(lines, start=1):
@@ -26,6 +33,8 @@ def run_batch(jobs: Path) -> Iterator[tuple[int, Take | Refusal]]:
                 yield number, _take_for(_request_in(line))
             except Refusal as refusal:
                 yield number, refusal
+            except Exception as error:  # the other lines still run, whatever one does
+                yield number, Refusal(f"EgoTwin failed with {type(error).__name__}: {error}")
 
 
 def _request_in(line: str) -> Request:
@@ -39,7 +48,7 @@ def _request_in(line: str) -> Request:
 
 
 def _take_for(request: Request) -> Take:
-    if (request.out / RECORD).exists():
+    if os.path.exists(request.out / RECORD):  # noqa: PTH110 (Path.exists raises on long names)
         earlier = Take.open(request.out)
         if answers(earlier, request):
             return earlier

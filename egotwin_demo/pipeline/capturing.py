@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import imageio.v3 as iio
@@ -19,6 +18,7 @@ from egotwin_demo.capture.following import Person, people_in
 from egotwin_demo.capture.recovery import Recovered, recover
 from egotwin_demo.capture.watching import Moment, Watched, first_people, held_still, watch
 from egotwin_demo.errors import Refusal
+from egotwin_demo.folders import temporary_folder
 from egotwin_demo.formats.footage import Footage, import_footage
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.photo import Photo, is_photo, read_photo
@@ -57,10 +57,10 @@ def _opened(request: CaptureRequest, progress: Progress) -> Iterator[tuple[Foota
             raise Refusal("Nobody was found in the photo.")
         yield photo, Moment(0, photo.pixels, people)
         return
-    with TemporaryDirectory(prefix="egotwin-") as scratch:
+    with temporary_folder() as scratch:
         footage = import_footage(
             request.video,
-            Path(scratch, "copy.mp4"),
+            scratch / "copy.mp4",
             request.seconds,
             _SHORT_SIDE,
             partial(progress, 0.02, "Reading the video"),

@@ -1,13 +1,14 @@
 """`egotwin convert`: any motion file that we read to any that we write, with no model loaded."""
 
+import os
 import shutil
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.folders import nearest_existing, temporary_folder
 from egotwin_demo.formats.bvh import write_bvh
 from egotwin_demo.formats.ffmpeg import write_gif
 from egotwin_demo.formats.motion_file import Recording, read_motion
@@ -15,6 +16,7 @@ from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.smpl_npz import write_smplx_npz
 from egotwin_demo.formats.smplx_model import read_smplx_model
 from egotwin_demo.options import Options, UserPath
+from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, Animation, FileFps, SmplxFile
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
@@ -40,14 +42,21 @@ def convert(conversion: Conversion) -> list[str]:
     kind = next((kind for kind in _KINDS if target.name.lower().endswith(kind)), None)
     if kind is None:
         raise Refusal(f"{target.name} must end in one of {', '.join(_KINDS)}.")
-    try:
-        if target.exists() or target.is_symlink():
+
+    def refuse_if_taken() -> None:
+        if os.path.lexists(target):
             raise Refusal(f"{target} already exists; choose a new name.")
-        home = next(folder for folder in target.absolute().parents if folder.exists())
-        with tempfile.TemporaryDirectory(prefix=".egotwin-", dir=home) as staging:
-            notes = _write(conversion, kind, Path(staging, "new" + kind))
+
+    try:
+        refuse_if_taken()
+        with (
+            out_of_memory_refused("convert a shorter motion"),
+            temporary_folder(nearest_existing(target)) as staging,
+        ):
+            notes = _write(conversion, kind, staging / f"new{kind}")
+            refuse_if_taken()
             target.parent.mkdir(parents=True, exist_ok=True)
-            Path(staging, "new" + kind).rename(target)
+            (staging / f"new{kind}").rename(target)
     except OSError as error:
         raise Refusal(f"{target} could not be written: {error.strerror or error}.") from error
     return notes

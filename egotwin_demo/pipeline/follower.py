@@ -59,7 +59,8 @@ class Follower:
         )
         for index, beat in enumerate(beats):
             self._add(beat, frames, partial(progress, index / len(beats)))
-        return landed(plant_feet(_under(self.heads, self.motion[:poses]), self.contacts[:poses]))
+        motion = _under(self.heads, self.motion[:poses])
+        return landed(motion if self.request.free_feet else plant_feet(motion, self.contacts[:poses]))
 
     def _add(self, beat: Beat, frames: Array, on_step: Callable[[], None]) -> None:
         models, carried = self.models, self.motion[-CARRIED_POSES:]

@@ -14,7 +14,7 @@ from egotwin_demo.pipeline.take import Progress, Take, write_record
 
 # Released takes were fingerprinted without the options that came after them, listed here from the latest.
 _LATER_OPTIONS = (
-    ("base_model", "fast"),
+    ("base_model", "fast", "free_feet"),
     ("target", "ignore_obstacles", "depth_model", "fps", "size", "continue_at", "keep_earlier"),
     ("continue_from", "motion", "video", "pose_frame", "animation", "file_fps", "smplx"),
 )

@@ -10,6 +10,7 @@ from egotwin_demo.body.features import start_frame
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.footage import check_footage
 from egotwin_demo.formats.motion_file import Recording, read_motion
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
@@ -50,6 +51,8 @@ def _cut(recording: Recording, request: Request) -> Motion:
 
 
 def read_inputs(request: Request) -> Inputs:
+    if request.video:
+        check_footage(request.video, request.seconds)
     file = request.motion or (None if request.pose in POSES else Path(request.pose))
     recording = None if file is None else read_motion(file, request.animation, request.file_fps)
     motion = _cut(recording, request) if recording and request.motion else None

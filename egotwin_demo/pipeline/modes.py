@@ -38,6 +38,7 @@ from egotwin_demo.pipeline.request import POSES, Request
 from egotwin_demo.pipeline.setting import Setting, setting_around, starts_level
 from egotwin_demo.pipeline.survey import Survey, remembered_survey
 from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, POSE, VIDEO, Progress, Take
+from egotwin_demo.render.gl import renderer_name
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.pictures import resized
@@ -72,6 +73,8 @@ class Making:
         self.progress, self.on_body, self.notes = progress, on_body, set(inputs.notes)
         self.sources: dict[str, object] = {}
         self.poses, self._done = 0, 0.0
+        if not request.motion_only:
+            renderer_name()  # so that a machine without OpenGL is told before the work, not after
         self.models = load_models(request.model, request.base_model, request.fast)
         if request.base_model and not (request.model == "cogvideox" or self.models.config.base_model):
             raise Refusal("That model has no use for a base model; leave it out, or use the model cogvideox.")

@@ -66,7 +66,8 @@ class Performer:
             steps = self.steps if self.reel else 2 * self.steps  # a detour is sampled again
             self._step = (beat.poses - min(len(self.motion), CARRIED_POSES)) / (steps * (poses + 16))
             self._add(beat)
-        return kept_above_floor(eased_from(before, landed(plant_feet(self.motion, self.contacts))))[:poses]
+        motion = self.motion if self.request.free_feet else plant_feet(self.motion, self.contacts)
+        return kept_above_floor(eased_from(before, landed(motion)))[:poses]
 
     def _plan(self) -> tuple[int, Iterable[Beat]]:
         request, before, setting = self.request, self.opening.motion, self.opening.setting

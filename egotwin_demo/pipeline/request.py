@@ -34,7 +34,7 @@ _MODES = {
     "tm2v": (
         "The mode tm2v",
         ("motion", "image"),
-        ("video", "pose", "continue_from", "motion_only", "target"),
+        ("video", "pose", "continue_from", "motion_only", "target", "free_feet"),
     ),
     "tv2m": ("The mode tv2m", ("video",), ("motion", "image", "continue_from", "target", "depth_model")),
 }
@@ -117,6 +117,7 @@ class Request(Options):
     fast: Annotated[bool, Field(description="half the steps, less guidance, and FP8 on a large model")] = (
         False
     )
+    free_feet: Annotated[bool, Field(description="leave the feet as the model made them, not locked")] = False
 
     @property
     def poses(self) -> int:

@@ -1,8 +1,7 @@
 """A take: a folder that appears whole or not at all."""
 
 import json
-import shutil
-import uuid
+import os
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,12 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
+from egotwin_demo.folders import is_temporary, nearest_existing, temporary_folder
 from egotwin_demo.formats.motion_npz import read_motion_npz
 
 Progress = Callable[[float, str], None]
 FORMAT_VERSION = 1
+_LARGEST_RECORD_BYTES = 10**6
 RECORD, MOTION = "take.json", "motion.npz"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
 POSE, VIDEO = "source/pose.npz", "source/video.mp4"
@@ -39,6 +42,18 @@ _FILES = (
 )
 
 
+class _Record(BaseModel):
+    request: dict[str, Any]
+    seed: int
+    notes: list[str]
+
+
+def read_record(path: Path) -> Any:
+    if path.stat().st_size > _LARGEST_RECORD_BYTES:
+        raise ValueError("too large")
+    return json.loads(path.read_bytes())
+
+
 @dataclass(frozen=True)
 class Take:
     folder: Path
@@ -47,9 +62,11 @@ class Take:
     @classmethod
     def open(cls, folder: Path | str) -> "Take":
         try:
-            record = json.loads((Path(folder) / RECORD).read_bytes())
-            version = record["format_version"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            record = read_record(Path(folder) / RECORD)
+            version = int(record["format_version"])
+            if version == FORMAT_VERSION:
+                _Record.model_validate(record, strict=True)
+        except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise Refusal(f"{folder} is not a take: it has no readable {RECORD}.") from error
         if version != FORMAT_VERSION:
             raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")
@@ -103,24 +120,21 @@ def write_record(
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """A hidden folder to write in, which becomes `out` when the block ends without an error."""
-    staging = None
-    try:
-        exists = out.exists()
-        if exists and (not out.is_dir() or any(out.iterdir())):
+
+    def refuse_if_taken() -> None:
+        if os.path.lexists(out) and (not out.is_dir() or not all(map(is_temporary, out.iterdir()))):
             raise Refusal(f"{out} already exists and is not an empty folder; choose a new one.")
-        home = out if exists else next(folder for folder in out.absolute().parents if folder.exists())
-        staging = home / f".egotwin-{uuid.uuid4().hex}"
-        staging.mkdir()
-        yield staging
-        if exists:  # it may be someone's working directory, or a mount
-            for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD):
-                path.rename(out / path.name)
-        else:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            staging.rename(out)
+
+    try:
+        refuse_if_taken()
+        with temporary_folder(nearest_existing(out)) as staging:
+            yield staging
+            refuse_if_taken()
+            if out.exists():  # it may be someone's working directory, or a mount
+                for path in sorted(staging.iterdir(), key=lambda path: path.name == RECORD):
+                    path.rename(out / path.name)
+            else:
+                out.parent.mkdir(parents=True, exist_ok=True)
+                staging.rename(out)
     except OSError as error:
-        reason = error.strerror or "the video encoder stopped"
-        raise Refusal(f"The take could not be written to {out}: {reason}.") from error
-    finally:
-        if staging is not None:
-            shutil.rmtree(staging, ignore_errors=True)
+        raise Refusal(f"The take could not be written to {out}: {error.strerror or error}.") from error

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.render.gl import Canvas, program, set_uniforms
+from egotwin_demo.render.gl import Canvas, program, set_uniforms, while_the_context_lasts
 from egotwin_demo.scene.fill import grain
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import Scene
@@ -20,16 +20,19 @@ _FAR_DEPTHS = {"WALLS": 0.99999, "LEVEL": 0.999995}
 Draw = Callable[[Float[Array, "4 4"]], None]
 
 
-_uploaded: list[tuple[Array, moderngl.Texture]] = []
+@while_the_context_lasts
+def _last_uploaded() -> list[tuple[Array, moderngl.Texture]]:
+    return []
 
 
 def _photo_texture(photo: Array) -> moderngl.Texture:
     """The last one stays, since a take draws it in many jobs and its mipmaps take as long as ten frames."""
-    if not (_uploaded and _uploaded[0][0] is photo):
-        while _uploaded:
-            _uploaded.pop()[1].release()
-        _uploaded.append((photo, Canvas().texture(photo, repeat=False)))
-    return _uploaded[0][1]
+    uploaded = _last_uploaded()
+    if not (uploaded and uploaded[0][0] is photo):
+        while uploaded:
+            uploaded.pop()[1].release()
+        uploaded.append((photo, Canvas().texture(photo, repeat=False)))
+    return uploaded[0][1]
 
 
 def _is_solid(layer: Layer) -> Bool[Array, " faces"]:

@@ -1,7 +1,7 @@
 """The body and its head camera, seen from outside through pyrender."""
 
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import moderngl
@@ -15,7 +15,7 @@ from egotwin_demo.body.mesh import OUTFIT, BodyMesh, body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.formats.smplx_model import SmplxModel
-from egotwin_demo.render.gl import canvas, context, on_gl_thread
+from egotwin_demo.render.gl import canvas, context, on_gl_thread, while_the_context_lasts
 from egotwin_demo.scene.camera import Lens
 
 _FRUSTUM_DEPTH_M = 0.4
@@ -49,7 +49,7 @@ def _observer_path(motion: Motion, fps: float) -> Float[Array, "frames 4 4"]:
     return rot.rigid(np.tile(R_world_observer, (len(motion), 1, 1)), followed + 3.7 * R_world_observer[:, 2])
 
 
-@cache
+@while_the_context_lasts
 def _renderer() -> Any:
     context()
     import pyrender

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -21,20 +21,44 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _SHEET_PIXELS = 4096
 _worker = ThreadPoolExecutor(1, "gl")
+_kept: list[Any] = []
 
 if sys.platform == "linux":
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # pyrender draws into our context through PyOpenGL
 
 
+def while_the_context_lasts(function: Callable[..., _R]) -> Callable[..., _R]:
+    """A cache for what lives in the context, and has to be made again if that is lost."""
+    _kept.append(cached := cache(function))
+    return cached
+
+
+def _watched(job: Callable[[], _R]) -> _R:
+    """A driver that was reset draws nothing and raises nothing, so it is asked."""
+    gl = context()
+    try:
+        result = job()
+        if (fault := gl.error) == "GL_NO_ERROR":
+            return result
+    except Exception as error:
+        if type(error).__module__.lstrip("_").split(".")[0] not in ("moderngl", "OpenGL"):
+            raise
+        fault = type(error).__name__
+    for cached in _kept:
+        cached.cache_clear()
+    gl.release()
+    raise Refusal(f"The renderer failed ({fault}) and has been started again; try once more.")
+
+
 def on_gl_thread(function: Callable[_P, _R]) -> Callable[_P, _R]:
     @wraps(function)
     def submit(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return _worker.submit(function, *args, **kwargs).result()
+        return _worker.submit(_watched, partial(function, *args, **kwargs)).result()
 
     return submit
 
 
-@cache
+@while_the_context_lasts
 def context() -> moderngl.Context:
     headless: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
     try:
@@ -51,7 +75,7 @@ def renderer_name() -> str:
     return str(context().info["GL_RENDERER"])
 
 
-@cache
+@while_the_context_lasts
 def program(source: Path, *variant: str) -> moderngl.Program:
     """Both stages from one file, told apart by the VERTEX macro. The `variant`'s are defined in both."""
     text = "".join(f"#define {name}\n" for name in variant) + source.read_text("utf-8")
@@ -166,7 +190,7 @@ class Canvas:
         return pictures
 
 
-@cache
+@while_the_context_lasts
 def _parking() -> moderngl.Framebuffer:
     """moderngl rebinds its last framebuffer at will, which is an error once that has been freed."""
     return context().simple_framebuffer((1, 1))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.ffmpeg import transcode
-from egotwin_demo.pipeline.take import RECORD, Take
+from egotwin_demo.pipeline.take import RECORD, Take, staged
 
 _NAME = re.compile(r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}")
 _VIDEOS = ("side_by_side.mp4", "shot.mp4")
@@ -54,11 +54,10 @@ class History:
     def keep(self, take: Take) -> Take:
         """A copy, which appears whole or not at all."""
         folder = self.new_folder()
-        unfinished = folder.with_name(f".egotwin-{folder.name}")
         try:
-            shutil.copytree(take.folder, unfinished).rename(folder)
-        except OSError as error:
-            shutil.rmtree(unfinished, ignore_errors=True)
+            with staged(folder) as copy:
+                shutil.copytree(take.folder, copy, dirs_exist_ok=True)
+        except Refusal as error:
             raise Refusal("That take could not be kept: the disk is full, or it waited too long.") from error
         return Take.open(folder)
 

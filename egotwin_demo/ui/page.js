@@ -51,8 +51,13 @@
     const [u, v] = (field?.value ?? "").split(/[ ,]+/).map(parseFloat);
     if (!photo) return;
     photo.classList.toggle("aimed", Boolean(box && field?.offsetParent && u >= 0 && u <= 1 && v >= 0 && v <= 1));
+    // The video opens on the central square, unless the photo may be a panorama.
+    photo.classList.toggle("cropped", Boolean(box && Math.abs(box.width / box.height - 2) > 0.02));
     if (!box) return;
-    const frame = photo.getBoundingClientRect();
+    const frame = photo.getBoundingClientRect(), side = Math.min(box.width, box.height);
+    photo.style.setProperty("--left", `${box.left - frame.left + (box.width - side) / 2}px`);
+    photo.style.setProperty("--top", `${box.top - frame.top + (box.height - side) / 2}px`);
+    photo.style.setProperty("--side", `${side}px`);
     photo.style.setProperty("--u", `${box.left - frame.left + u * box.width}px`);
     photo.style.setProperty("--v", `${box.top - frame.top + v * box.height}px`);
   }

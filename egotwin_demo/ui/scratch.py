@@ -2,11 +2,13 @@
 
 import os
 import shutil
-import tempfile
 import time
 import uuid
-from contextlib import suppress
+import weakref
+from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from egotwin_demo.folders import temporary_folder
 
 QUOTA_BYTES = 2 * 2**30
 _GRACE_SECONDS = 120  # so that nothing goes while it is being written or sent
@@ -17,8 +19,9 @@ class Scratch:
     """Make it before any Gradio component, since each notes the cache folder when it is made."""
 
     def __init__(self) -> None:
-        self._owner = tempfile.TemporaryDirectory(prefix="egotwin-")
-        self.folder = Path(self._owner.name)
+        owner = ExitStack()
+        self.folder = owner.enter_context(temporary_folder())
+        weakref.finalize(self, owner.close)
         os.environ["GRADIO_TEMP_DIR"] = str(self.folder / "served")
         self._trimmed = time.monotonic()
 

@@ -3,7 +3,6 @@
 import gc
 import re
 import secrets
-import signal
 import sys
 import threading
 from pathlib import Path
@@ -74,6 +73,5 @@ def serve(host: str, port: int, takes: Path | None, users: str | None, models: O
         raise Refusal(f"Cannot listen on {host}:{port}; choose another port with --port.") from error
     print(f"Takes are kept in {studio.takes}\nEgoTwin is at {page.local_url}", flush=True)
     threading.Thread(target=_warm_up, daemon=True).start()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     page.block_thread()
     studio.jobs.stop(seconds=5)

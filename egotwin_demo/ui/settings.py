@@ -1,12 +1,11 @@
 """Between the Create panel's controls and a request's options, both ways."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import POSES, Request
-from egotwin_demo.pipeline.take import MOTION, PHOTO, POSE, VIDEO
+from egotwin_demo.pipeline.take import MOTION, PHOTO, POSE, VIDEO, read_record
 from egotwin_demo.ui.studio import uploaded
 
 FROM_FILE = "from a file"
@@ -22,7 +21,6 @@ _UPLOADS = {
     "tm2v": {"image": "a photo", "motion": "a motion file"},
     "tv2m": {"video": "a video"},
 }
-_LARGEST_RECORD_BYTES = 10**6
 
 
 def _timeline(table: dict[str, Any]) -> tuple[str, float] | None:
@@ -91,8 +89,6 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
 
 def asked_in(record: Path) -> dict[str, Any]:
     try:
-        if record.stat().st_size > _LARGEST_RECORD_BYTES:
-            raise ValueError("too large")
-        return dict(json.loads(record.read_bytes())["request"])
+        return dict(read_record(record)["request"])
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise Refusal(f"{record.name} is not a take's take.json.") from error
