@@ -26,6 +26,8 @@ if [ ! -e "$stamp$extra" ]; then
   .venv/bin/pip install -q --upgrade pip
   .venv/bin/pip install -q torch==2.13.0  # the release that the tests run on
   .venv/bin/pip install -q -e ".$extra"
+  # The tests read an Aria file. Its reader needs only NumPy, but lists Jupyter and a 3D viewer.
+  [ "$extra" != "[dev]" ] || .venv/bin/pip install -q --no-deps projectaria-tools
   touch "${stamp}[capture]" "$stamp$extra"
 fi
 

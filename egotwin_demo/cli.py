@@ -1,6 +1,7 @@
 """The `egotwin` command. Each subcommand's flags are the fields of one `Options` class."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -223,6 +224,8 @@ def _parser() -> _Parser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
     try:
         given = vars(_parser().parse_args(arguments))

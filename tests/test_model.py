@@ -100,6 +100,7 @@ def test_a_config_without_switches_or_scales_opens_as_it_was_trained(tmp_path):
     stored = json.loads((WEIGHTS / "config.json").read_bytes())
     del (
         stored["scales"],
+        stored["steps"],
         stored["root_centric"],
         stored["dit"]["interaction_mask"],
         stored["dit"]["shared_timestep"],

@@ -6,7 +6,13 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
 from egotwin_demo.bench.full_size import full_size_tables
-from egotwin_demo.bench.interfaces import command_reading, through_command_line, through_python
+from egotwin_demo.bench.interfaces import (
+    command_reading,
+    running_app,
+    through_command_line,
+    through_page,
+    through_python,
+)
 from egotwin_demo.bench.meter import Reading, seconds_of
 from egotwin_demo.bench.options import PARTS, BenchOptions
 from egotwin_demo.bench.peers import MdmSized, PlainPyrender
@@ -64,8 +70,8 @@ def _page(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
         for name, job in (
             {"a first take, at once": inputs.from_photo("wave")} | _jobs(options, inputs)
         ).items():
-            if reading := through_page(job):
-                rows[name] = _row(reading, job.plays_seconds)
+            if job.command != "convert":  # which the page does not offer
+                rows[name] = _row(through_page(job, inputs, app, address), job.plays_seconds)
     yield Table("The page's server, from upload to download", [], rows)
 
 

@@ -24,6 +24,15 @@ def _loaded(loader: Any, folder: Path, **options: Any) -> Any:
         raise Refusal(f"{folder} could not be loaded: its files are incomplete or damaged.") from error
 
 
+def _network(loader: Any, folder: Path, device: torch.device) -> Any:
+    """A tensor that is missing would be left random."""
+    options = {"use_safetensors": True, "dtype": weight_dtype(device), "output_loading_info": True}
+    network, report = _loaded(loader, folder, **options)
+    if report["missing_keys"]:
+        raise Refusal(f"{folder} lacks the tensor {min(report['missing_keys'])}.")
+    return network
+
+
 class T5Encoder:
     def __init__(self, base: Path, tokens: int, device: torch.device, streamed: bool):
         from transformers import AutoTokenizer, T5EncoderModel
@@ -31,9 +40,7 @@ class T5Encoder:
         quiet_transformers()
         self.tokens, self.device = tokens, device
         self.tokenizer = _loaded(AutoTokenizer, base / "tokenizer")
-        model = _loaded(
-            T5EncoderModel, base / "text_encoder", use_safetensors=True, dtype=weight_dtype(device)
-        )
+        model = _network(T5EncoderModel, base / "text_encoder", device)
         self.model = placed(model, model.encoder.block, device, streamed)
 
     @cached_property
@@ -57,7 +64,7 @@ class CogVideoxVae:
     def __init__(self, base: Path, device: torch.device, tiled: bool):
         from diffusers.models.autoencoders.autoencoder_kl_cogvideox import AutoencoderKLCogVideoX
 
-        vae = _loaded(AutoencoderKLCogVideoX, base / "vae", use_safetensors=True, dtype=weight_dtype(device))
+        vae = _network(AutoencoderKLCogVideoX, base / "vae", device)
         self.vae, self.scale = vae.to(device), vae.config.scaling_factor
         if tiled:
             vae.enable_tiling()

@@ -174,8 +174,8 @@ class Request(Options):
     @field_validator("pose")
     @classmethod
     def _is_preset_or_file(cls, pose: str) -> str:
-        if pose.lower() in POSES:
-            return pose.lower()
+        if pose.strip().lower() in POSES:
+            return pose.strip().lower()
         path = as_a_shell_reads_it(Path(pose))
         if not pose or not (path.suffix or os.path.isdir(path)):  # noqa: PTH112 (Path.is_dir raises on long names)
             raise Refusal(f"The pose must be stand, sit or crouch, or a motion file, not {pose!r:.60}.")

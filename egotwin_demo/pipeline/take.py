@@ -65,9 +65,10 @@ class Take:
             record = read_record(Path(folder) / RECORD)
             version = int(record["format_version"])
             if version == FORMAT_VERSION:
-                _Record.model_validate(record, strict=True)
+                record |= _Record.model_validate(record).model_dump()
         except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-            raise Refusal(f"{folder} is not a take: it has no readable {RECORD}.") from error
+            cause = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
+            raise Refusal(f"{folder} is not a take: it has no readable {RECORD}{cause}.") from error
         if version != FORMAT_VERSION:
             raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")
         return cls(Path(folder), record)
