@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.features import FEATURE_COUNT
+from egotwin_demo.body.head_centric import FEATURE_COUNT
 from egotwin_demo.evaluation.evaluators import Evaluators
 from egotwin_demo.evaluation.paper_table import PaperMetrics, read_trials
 from egotwin_demo.evaluation.performances import Candidate
@@ -20,7 +20,8 @@ from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.config import DitConfig, ModelConfig, VaeConfig, save_config
 from egotwin_demo.model.dit import Noisy
 from egotwin_demo.model.video_vae import first_frame_only
-from egotwin_demo.pipeline.models import Models, load_models
+from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.schedule import add_noise

@@ -26,7 +26,7 @@ from egotwin_demo.formats.footage import import_footage
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.pipeline.capturing import people_finder
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.training.capture_data.rendered import film_person, performances
 

@@ -19,7 +19,7 @@ from egotwin_demo.body.skeleton import ANKLES, JOINT, NECK
 from egotwin_demo.capture.recovery import recover
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.formats.ffmpeg import transcode
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
 
 LIMBS = {

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import PARTS
+from egotwin_demo.body.head_centric import PARTS
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.config import ModelConfig
 from egotwin_demo.training.datasets import read_features

@@ -13,7 +13,7 @@ import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.evaluation.tracking import disagreement_degrees
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.scene import build_scene
 

@@ -15,7 +15,7 @@ from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts, percent
 from egotwin_demo.evaluation.report import Table
 from egotwin_demo.formats.photo import read_photo
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.setting import build_setting

@@ -19,7 +19,7 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CHEST, HEAD, LEGS, PELVIS, SIDES
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.formats.photo import Photo, read_photo
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.setting import Setting, build_setting

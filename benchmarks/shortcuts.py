@@ -13,7 +13,7 @@ import torch
 
 from benchmarks.scales import row
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts
 from egotwin_demo.evaluation.report import Table, mean_of
@@ -23,7 +23,7 @@ from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.sampling.paths import lockstep
+from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.sampler import Sample, denoise_along
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 from egotwin_demo.training.shards import read_shard, shard_paths

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.body.skeleton import ANKLES, HEAD, PELVIS, WRISTS
 from egotwin_demo.evaluation.distances import frechet_figure
 from egotwin_demo.evaluation.evaluators import Evaluators
@@ -24,7 +24,7 @@ from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.evaluation.report import Figure, Table, mean_of
 from egotwin_demo.evaluation.shots import actions_shown, shots_shown
 from egotwin_demo.model.checkpoint import load_network
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.staging import director_of
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.stage.camera_path import raw_cameras

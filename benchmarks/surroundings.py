@@ -18,7 +18,7 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.formats.photo import Photo
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.painting import paint_along
 from egotwin_demo.pipeline.setting import build_setting
 from egotwin_demo.pipeline.survey import survey

@@ -10,7 +10,7 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.model.device import best_device, has_fast_bf16
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.gl import renderer_name
 from egotwin_demo.scene.camera import USUAL_LENS

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from egotwin_demo.body import root_centric
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps, kept_above_floor, landed, plant_feet
-from egotwin_demo.body.features import PARTS, from_features, start_frame, to_features
+from egotwin_demo.body.head_centric import PARTS, from_features, start_frame, to_features
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.mesh import body_mesh
 from egotwin_demo.body.motion import Motion

@@ -22,7 +22,7 @@ from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.evaluation.world_errors import aligned
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.mp4 import mp4_writer
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.render.studio import View, render_studio
 from egotwin_demo.scene.camera import Lens, aimed
 

@@ -11,8 +11,8 @@ from egotwin_demo import Refusal, Request, StageRequest, Take
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.batch import _request_in
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.mentions import mention_in
-from egotwin_demo.pipeline.models import load_models
 from egotwin_demo.pipeline.opening import reopened
 from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.pipeline.timeline import plan_beats

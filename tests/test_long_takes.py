@@ -15,7 +15,7 @@ from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.physics import jerk
 from egotwin_demo.formats.transforms_json import read_transforms
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.script import Part, Script, read_script
 from egotwin_demo.pipeline.timeline import has_time_for, plan_beats
 

@@ -11,7 +11,7 @@ from egotwin_demo import Refusal
 from egotwin_demo.model.checkpoint import load_network, save_network
 from egotwin_demo.model.config import PAPER_DIT, ModelConfig, Scales, load_config, save_config
 from egotwin_demo.model.dit import Dit
-from egotwin_demo.model.interaction import interaction_mask, motion_attention, text_and_video_attention
+from egotwin_demo.model.interaction_mask import interaction_mask, motion_attention, text_and_video_attention
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.pretrained import from_hub, tokenizer_from_hub
 from egotwin_demo.model.video_vae import VideoVae

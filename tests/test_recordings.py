@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from nymeria_data import MARK, R_HEAD_CAMERA, red_at
 
-from egotwin_demo.body.features import from_features, start_frame
+from egotwin_demo.body.head_centric import from_features, start_frame
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.paper_table import read_trials
 from egotwin_demo.training.recorded_data.cutting import clip_frames

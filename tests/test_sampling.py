@@ -10,9 +10,9 @@ from torch.testing import assert_close
 from egotwin_demo.model.config import Scales
 from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, UpperLayers
 from egotwin_demo.model.video_vae import first_frame_only
+from egotwin_demo.sampling.asynchronous import lockstep, motion_leads
 from egotwin_demo.sampling.dual_clock import from_the_draft, hold_of
 from egotwin_demo.sampling.guidance import Words, guidance_passes, guided_v
-from egotwin_demo.sampling.paths import lockstep, motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.sampling.schedule import CLEAN, denoise
 from egotwin_demo.sampling.shortcuts import EXACT, FAST

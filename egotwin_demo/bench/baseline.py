@@ -16,7 +16,7 @@ from egotwin_demo.model.config import WINDOW_FRAMES, DitConfig
 from egotwin_demo.model.device import fast_precision, weight_dtype
 from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy
 from egotwin_demo.model.embeddings import Rotary
-from egotwin_demo.model.interaction import Heads, interaction_mask
+from egotwin_demo.model.interaction_mask import Heads, interaction_mask
 
 
 def diffusers_twin(dit: Dit) -> Any:

@@ -22,7 +22,7 @@ from egotwin_demo.folders import temporary_folder
 from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.model.device import best_device, has_fast_bf16
 from egotwin_demo.pipeline.job import one_blas_thread
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.request import USUAL_PIXELS
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.render.body_view import render_body_view

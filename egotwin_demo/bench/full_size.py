@@ -24,10 +24,11 @@ from egotwin_demo.model.embeddings import video_rotary
 from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.placement import Plan, free_gb, has_fp8, plan_for, ready_to_sample, to_fp8
 from egotwin_demo.pipeline.generate import generate
-from egotwin_demo.pipeline.models import base_for_this_device, unload_large_model
+from egotwin_demo.pipeline.large_models import unload_large_model
+from egotwin_demo.pipeline.loading import base_for_this_device
 from egotwin_demo.pipeline.request import Request
+from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.guidance import Words
-from egotwin_demo.sampling.paths import lockstep
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps
-from egotwin_demo.body.features import start_frame
+from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import JOINT
 

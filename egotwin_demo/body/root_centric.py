@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import PARTS, start_frame
+from egotwin_demo.body.head_centric import PARTS, start_frame
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import ANKLES, PELVIS

@@ -11,7 +11,7 @@ from scipy.special import expit
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps, follow_feet, kept_above_floor, landed, plant_feet
-from egotwin_demo.body.features import start_frame
+from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import CONTACT_JOINTS, JOINT_NAMES
 from egotwin_demo.body.smoothing import smoothed_keeping_ends

@@ -11,7 +11,7 @@ from egotwin_demo.evaluation.paper_table import PaperMetrics
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.prompt_table import prompt_tables
 from egotwin_demo.evaluation.report import Table
-from egotwin_demo.pipeline.models import load_models
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.resources import model_folder
 from egotwin_demo.training.shards import shard_paths
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.features import FEATURE_COUNT, PARTS, to_features
+from egotwin_demo.body.head_centric import FEATURE_COUNT, PARTS, to_features
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.word_vectors import WordVectors
 from egotwin_demo.model.checkpoint import load_network

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from egotwin_demo.body.features import PARTS
+from egotwin_demo.body.head_centric import PARTS
 from egotwin_demo.evaluation.evaluators import Evaluators, flow_summary
 from egotwin_demo.evaluation.word_vectors import WordVectors
 from egotwin_demo.training.commands import start

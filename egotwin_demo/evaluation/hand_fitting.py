@@ -9,7 +9,7 @@ from torch import Tensor
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import WRISTS
@@ -22,7 +22,8 @@ from egotwin_demo.evaluation.hands import (
     hands_in_view,
 )
 from egotwin_demo.model.config import POSES_PER_FRAME
-from egotwin_demo.render.gl import canvas, on_gl_thread
+from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import LEVEL_MOUNT, Lens
 from egotwin_demo.scene.lighting import Lighting

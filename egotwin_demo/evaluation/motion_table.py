@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.features import PARTS, from_features, to_features
+from egotwin_demo.body.head_centric import PARTS, from_features, to_features
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.skeleton import JOINT_COUNT
 from egotwin_demo.errors import Refusal

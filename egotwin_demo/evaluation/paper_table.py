@@ -10,7 +10,7 @@ from jaxtyping import Float
 from tqdm import tqdm
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation import video_networks

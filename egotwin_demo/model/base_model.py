@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from egotwin_demo.body.features import FEATURE_COUNT
+from egotwin_demo.body.head_centric import FEATURE_COUNT
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.config import (
     PAPER_DIT,

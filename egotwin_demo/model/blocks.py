@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from egotwin_demo.model.config import DitConfig
 from egotwin_demo.model.embeddings import Rotary, rotated
-from egotwin_demo.model.interaction import Heads, motion_attention, text_and_video_attention
+from egotwin_demo.model.interaction_mask import Heads, motion_attention, text_and_video_attention
 
 Tokens = Float[Tensor, "batch tokens width"]
 Clock = Float[Tensor, "batch time_width"]

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from pydantic import TypeAdapter
 
-from egotwin_demo.body import features, root_centric
-from egotwin_demo.body.features import FEATURE_COUNT
+from egotwin_demo.body import head_centric, root_centric
+from egotwin_demo.body.head_centric import FEATURE_COUNT
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.errors import Refusal
 
@@ -100,7 +100,7 @@ class ModelConfig:
     @property
     def representation(self) -> ModuleType:
         """The module with this model's `to_features` and `from_features`."""
-        return root_centric if self.root_centric else features
+        return root_centric if self.root_centric else head_centric
 
 
 PAPER_DIT = DitConfig(

@@ -7,7 +7,7 @@ from einops import rearrange
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from egotwin_demo.body.features import PARTS
+from egotwin_demo.body.head_centric import PARTS
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.model.motion_vae import Features, MotionVae

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from egotwin_demo.body.features import PARTS
+from egotwin_demo.body.head_centric import PARTS
 from egotwin_demo.model.causal_vae import CausalVae
 from egotwin_demo.model.config import VaeConfig
 

@@ -24,7 +24,8 @@ from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.photo import Photo, is_photo, read_photo
 from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.exports import write_motion_files
-from egotwin_demo.pipeline.models import Models, load_models
+from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import USUAL_PIXELS
 from egotwin_demo.pipeline.take import Progress, write_record
 from egotwin_demo.render.body_view import render_body_view

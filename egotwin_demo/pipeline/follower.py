@@ -25,7 +25,7 @@ from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.script import Part, read_script
 from egotwin_demo.pipeline.timeline import Beat, plan_beats
 from egotwin_demo.pipeline.window import Window
-from egotwin_demo.sampling.paths import video_given
+from egotwin_demo.sampling.asynchronous import video_given
 from egotwin_demo.sampling.sampler import Sample, denoise_along
 
 

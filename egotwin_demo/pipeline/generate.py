@@ -52,11 +52,14 @@ def generate(
         inputs = read_inputs(request)
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.
-        from egotwin_demo.pipeline.modes import Making
+        from egotwin_demo.pipeline.making import Making
+        from egotwin_demo.pipeline.t2vm import make_t2vm
+        from egotwin_demo.pipeline.tm2v import make_tm2v
+        from egotwin_demo.pipeline.tv2m import make_tv2m
 
         seed = secrets.randbelow(10**6) if request.seed is None else request.seed
         making = Making(request, inputs, seed, folder, progress, on_body)
-        making.make()
+        {"t2vm": make_t2vm, "tm2v": make_tm2v, "tv2m": make_tv2m}[request.mode](making)
         # The take's copies are already read, and the SMPL-X model is not ours to pass on.
         repeatable = request.model_dump(mode="json", exclude={"out", "animation", "file_fps", "smplx"})
         for name in ("depth_model", "base_model"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from egotwin_demo.body.features import start_frame
+from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal

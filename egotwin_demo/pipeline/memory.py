@@ -23,7 +23,7 @@ def out_of_memory_refused(advice: str = _TAKE_ADVICE) -> Iterator[None]:
         if not (isinstance(error, MemoryError) or "out of memory" in said or "can't allocate memory" in said):
             raise
         traceback.clear_frames(error.__traceback__)
-        if models := sys.modules.get("egotwin_demo.pipeline.models"):
+        if models := sys.modules.get("egotwin_demo.pipeline.large_models"):
             models.unload_large_model()
         which = "GPU's" if "cuda" in said else "machine's"
         raise Refusal(f"The {which} memory ran out: {advice}.") from None

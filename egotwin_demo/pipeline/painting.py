@@ -18,7 +18,7 @@ from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.render.draft import render_draft
-from egotwin_demo.sampling.paths import motion_given
+from egotwin_demo.sampling.asynchronous import motion_given
 from egotwin_demo.sampling.sampler import denoise_along
 from egotwin_demo.scene.paint import Paint
 

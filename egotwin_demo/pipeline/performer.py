@@ -27,7 +27,7 @@ from egotwin_demo.pipeline.script import Part, action_of, read_script
 from egotwin_demo.pipeline.survey import things_in
 from egotwin_demo.pipeline.timeline import Beat, Guide, has_time_for, plan_beats
 from egotwin_demo.pipeline.window import Window
-from egotwin_demo.sampling.paths import lockstep, motion_leads
+from egotwin_demo.sampling.asynchronous import lockstep, motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.obstacles import Obstacles
 

@@ -16,9 +16,9 @@ from egotwin_demo.model.video_vae import known_share, video_condition
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.window import Window, shortcuts_of
+from egotwin_demo.sampling.asynchronous import Clocks, motion_given
 from egotwin_demo.sampling.dual_clock import from_the_draft, hold_of
 from egotwin_demo.sampling.guidance import Words
-from egotwin_demo.sampling.paths import Clocks, motion_given
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.pictures import resized
 

@@ -15,7 +15,8 @@ from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.transforms_json import write_transforms
 from egotwin_demo.pipeline.exports import write_motion_files
-from egotwin_demo.pipeline.models import Models, load_models
+from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import USUAL_PIXELS
 from egotwin_demo.pipeline.stage_request import MOST_SHOTS, StageRequest
 from egotwin_demo.pipeline.take import Progress, write_record
@@ -32,10 +33,14 @@ _EYES = Lens.from_fov(80)
 
 
 def director_of(models: Models, seed: int, **options: Any) -> Director:
+    if not (models.folder / "stage.safetensors").exists():
+        models = load_models(
+            "compact"
+        )  # its tokens mean something only beside the encoders it was trained with
     return Director(
-        models.for_stage.stage_network,
-        models.for_stage.motion_vae,
-        models.for_stage.text_encoder,
+        models.stage_network,
+        models.motion_vae,
+        models.text_encoder,
         torch.Generator().manual_seed(seed),
         **options,
     )

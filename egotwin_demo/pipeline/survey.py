@@ -11,7 +11,8 @@ from jaxtyping import Float
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.photo import Photo
-from egotwin_demo.pipeline.models import Models, load_depth_model
+from egotwin_demo.pipeline.loading import load_depth_model
+from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.setting import Setting, build_setting
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.geometry import Geometry

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import FEATURE_COUNT, PARTS, start_frame
+from egotwin_demo.body.head_centric import FEATURE_COUNT, PARTS, start_frame
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.tremor import without_tremor
 from egotwin_demo.model.known import Known, known_tokens

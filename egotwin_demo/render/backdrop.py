@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.render.gl import Canvas, program, set_uniforms, while_the_context_lasts
+from egotwin_demo.render.canvas import Canvas, program, set_uniforms
+from egotwin_demo.render.gl import while_the_context_lasts
 from egotwin_demo.scene.fill import grain
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import Scene

@@ -13,7 +13,8 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.formats.glb import TexturedMesh
 from egotwin_demo.formats.ply import Surfels
 from egotwin_demo.render.backdrop import shell_drawer
-from egotwin_demo.render.gl import canvas, on_gl_thread
+from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.scene.camera import pixel_centres, sampled
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.scene import Scene

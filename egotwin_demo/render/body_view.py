@@ -15,7 +15,8 @@ from egotwin_demo.body.mesh import OUTFIT, BodyMesh, body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.formats.smplx_model import SmplxModel
-from egotwin_demo.render.gl import canvas, context, on_gl_thread, while_the_context_lasts
+from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.gl import context, on_gl_thread, while_the_context_lasts
 from egotwin_demo.scene.camera import Lens
 
 _FRUSTUM_DEPTH_M = 0.4

@@ -7,7 +7,8 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.render.backdrop import scene_drawer
-from egotwin_demo.render.gl import canvas, on_gl_thread
+from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.lighting import lighting_of
 from egotwin_demo.scene.paint import Paint

@@ -10,7 +10,8 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
-from egotwin_demo.render.gl import canvas, on_gl_thread
+from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.lighting import Lighting

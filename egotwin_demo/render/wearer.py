@@ -10,7 +10,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body.mesh import IS_CLOTH, body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import ARMS, CHEST, CONTACT_JOINTS, HEAD, LEGS, PELVIS, SIDES
-from egotwin_demo.render.gl import Canvas, program, set_uniforms
+from egotwin_demo.render.canvas import Canvas, program, set_uniforms
 from egotwin_demo.scene.fill import grain
 from egotwin_demo.scene.lighting import Lighting
 

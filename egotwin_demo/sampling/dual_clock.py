@@ -9,7 +9,7 @@ from torch import Tensor
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.model.dit import PURE_NOISE
 from egotwin_demo.model.video_vae import VideoLatents
-from egotwin_demo.sampling.paths import Clocks, lockstep
+from egotwin_demo.sampling.asynchronous import Clocks, lockstep
 from egotwin_demo.sampling.schedule import CLEAN, Timesteps, add_noise
 
 # Steps 4 and 9 of 50, its authors' setting for CogVideoX.

@@ -13,9 +13,9 @@ from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.dit import Dit, Noisy, UpperLayers
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
+from egotwin_demo.sampling.asynchronous import Clocks
 from egotwin_demo.sampling.dual_clock import Hold
 from egotwin_demo.sampling.guidance import Words, guidance_passes, guided_v
-from egotwin_demo.sampling.paths import Clocks
 from egotwin_demo.sampling.schedule import CLEAN, denoise, v_towards
 from egotwin_demo.sampling.shortcuts import EXACT, Shortcuts
 

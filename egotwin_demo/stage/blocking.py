@@ -9,8 +9,8 @@ from torch import Tensor
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, follow_feet
-from egotwin_demo.body.features import from_features, start_frame, to_features
 from egotwin_demo.body.ground import FLAT, metres_along
+from egotwin_demo.body.head_centric import from_features, start_frame, to_features
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.body.tremor import without_tremor

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from tqdm import tqdm
 
-from egotwin_demo.body.features import from_features
+from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.checkpoint import write_tensors
 from egotwin_demo.model.config import ModelConfig

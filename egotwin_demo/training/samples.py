@@ -18,8 +18,8 @@ from egotwin_demo.pipeline.opening import Opening
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.render.body_view import render_body_view
+from egotwin_demo.sampling.asynchronous import motion_leads
 from egotwin_demo.sampling.guidance import Words
-from egotwin_demo.sampling.paths import motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.scene.pictures import resized

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from egotwin_demo.body.features import PARTS
+from egotwin_demo.body.head_centric import PARTS
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.model.dit import PURE_NOISE
 from egotwin_demo.sampling.schedule import CLEAN, add_noise

@@ -49,7 +49,7 @@ class ModelMenu:
         def fetch(name: str, visit: gr.Request) -> Iterator[Values]:
             def work(job: Job) -> object:
                 job.progress(0, "Downloading, which goes on to the end once begun")
-                from egotwin_demo.pipeline.models import base_for_this_device
+                from egotwin_demo.pipeline.loading import base_for_this_device
 
                 return base_for_this_device(self.studio.models.base(name))
 

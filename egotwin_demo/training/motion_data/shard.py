@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from egotwin_demo.body.features import to_features
+from egotwin_demo.body.head_centric import to_features
 from egotwin_demo.errors import Refusal
 from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.library import Library, build_library

@@ -13,7 +13,7 @@ from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts, floor_gaps
-from egotwin_demo.body.features import from_features, to_features
+from egotwin_demo.body.head_centric import from_features, to_features
 from egotwin_demo.body.motion import MOTION_FPS, WINDOW_POSES
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import Footage

@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.features import to_features
+from egotwin_demo.body.head_centric import to_features
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.stage.representation import (
     Cast,

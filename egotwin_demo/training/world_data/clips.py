@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.features import PARTS, from_features
+from egotwin_demo.body.head_centric import PARTS, from_features
 from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import WRISTS

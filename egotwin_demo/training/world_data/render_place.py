@@ -10,7 +10,8 @@ from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.render.gl import Canvas, canvas, on_gl_thread, program, set_uniforms
+from egotwin_demo.render.canvas import Canvas, canvas, program, set_uniforms
+from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.training.world_data.place import Finish, Place

@@ -1,0 +1,135 @@
+"""A take in the making: what the three modes share as they fill its folder."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.motion_npz import write_motion_npz
+from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
+from egotwin_demo.pipeline.exports import write_motion_files
+from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film, scene_shots
+from egotwin_demo.pipeline.inputs import Inputs
+from egotwin_demo.pipeline.loading import load_models, load_repainter
+from egotwin_demo.pipeline.opening import (
+    write_photo,
+    write_scene,
+)
+from egotwin_demo.pipeline.reel import Frame, Reel
+from egotwin_demo.pipeline.request import POSES, Request
+from egotwin_demo.pipeline.setting import Setting, starts_level
+from egotwin_demo.pipeline.survey import Survey, remembered_survey
+from egotwin_demo.pipeline.take import PHOTO, POSE, Progress
+from egotwin_demo.render.gl import renderer_name
+from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.pictures import resized
+
+
+class Making:
+    """`sources` gets the options that name the take's own copies of the inputs."""
+
+    def __init__(
+        self,
+        request: Request,
+        inputs: Inputs,
+        seed: int,
+        folder: Path,
+        progress: Progress,
+        on_body: Callable[[Path], None],
+    ) -> None:
+        self.asked, self.inputs, self.seed, self.folder = request, inputs, seed, folder
+        self.progress, self.on_body, self.notes = progress, on_body, set(inputs.notes)
+        self.sources: dict[str, object] = {}
+        self.poses, self._done = 0, 0.0
+        if not request.motion_only:
+            renderer_name()  # so that a machine without OpenGL is told before the work, not after
+        self.models = load_models(request.model, request.base_model, request.fast)
+        if request.base_model and not (request.model == "cogvideox" or self.models.config.base_model):
+            raise Refusal("That model has no use for a base model; leave it out, or use the model cogvideox.")
+        makes_video = not request.motion_only and request.mode != "tv2m"
+        repaints = makes_video and request.model == "cogvideox"
+        # Otherwise the frames are rendered from the scene.
+        self.draws = repaints or makes_video and not self.models.config.dit.anchor
+        if self.draws and request.fps != VIDEO_FPS:
+            raise Refusal(f"That model draws {VIDEO_FPS} frames a second; leave out fps.")
+        self.repainter = load_repainter(request.base_model, request.fast) if repaints else None
+        # The steps and the shortcuts are the repainting's, where nearly all the time goes.
+        self.request = request.model_copy(update={"steps": None, "fast": False}) if repaints else request
+        if request.pose not in POSES:
+            (folder / POSE).parent.mkdir()
+            write_motion_npz(inputs.start, folder / POSE)
+            self.sources |= {"pose": POSE, "pose_frame": 0}
+
+    def stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
+        def report(share: float) -> None:
+            self._done = max(self._done, start + (end - start) * share)
+            self.progress(self._done, name)
+
+        if self.repainter:  # all else is over in a moment beside it
+            start, end = (start / 20, end / 20) if end < 1 else (start / 20, end)
+        report(0)
+        return report
+
+    def surveyed(self) -> Survey:
+        assert self.inputs.photo is not None
+        request = self.request
+        self.sources["image"] = PHOTO
+        if not starts_level(self.inputs.start):
+            self.notes.add(
+                "The head starts far from level, so the video opens on what it sees, not on the photo."
+            )
+        return remembered_survey(
+            self.models,
+            self.inputs.photo,
+            request.fov,
+            request.depth_model,
+            partial(self.stage("Reading the room", 0.03, 0.25), 0.3),
+        )
+
+    def prepare(self, setting: Setting) -> None:
+        """Saving the photo and building the walls each keep one core busy, so they go together."""
+        with ThreadPoolExecutor(1) as aside:
+            saving = aside.submit(write_photo, setting.photo, self.folder)
+            if not self.request.motion_only:
+                _ = setting.scene.shell, setting.scene.layers
+            saving.result()
+
+    def first_frame(self, setting: Setting, motion: Motion) -> list[Frame]:
+        pixels = (self.repainter or self.models).config.dit.video_pixels
+        return list(ego_frames(setting, Paint(), motion[:1], max(pixels, self.request.size)))
+
+    def repainted(
+        self, setting: Setting, paint: Paint, carried: Motion, motion: Motion, frames: list[Frame]
+    ) -> Iterator[Frame]:
+        """The frames after the first of `motion`, which the `carried` poses lead up to."""
+        assert self.repainter is not None
+        filmed, pixels = (
+            carried.followed_by(motion)[::POSES_PER_FRAME],
+            self.repainter.config.dit.video_pixels,
+        )
+        return Reel(self.repainter, frames[-1 - len(carried) // POSES_PER_FRAME :]).repainting(
+            lambda part: draft_frames(setting, paint, filmed[part], pixels),
+            len(filmed),
+            self.asked,
+            self.seed,
+            self.stage("Filming", 0.6, 1),
+        )
+
+    def finish_in(self, setting: Setting, paint: Paint, motion: Motion, ego: Iterator[Frame] | None) -> None:
+        lens = setting.geometry.lens.central_square
+        write_motion_files(
+            motion.transformed(setting.T_world_stage), setting.T_head_camera, lens, self.folder
+        )
+        write_scene(setting, paint, self.folder)
+        shots = scene_shots(setting, paint, motion, self.request.fps, self.request.size)
+        self.film(shots if ego is None else replace(shots, ego=(resized(frame, shots.size) for frame in ego)))
+
+    def film(self, shots: Shots) -> None:
+        if self.request.seconds and (len(shots.filmed) - 1) / shots.fps * MOTION_FPS + 4 < self.request.poses:
+            self.notes.add("The input ends before the seconds asked for, and the take ends with it.")
+        if not self.request.motion_only:
+            self.on_body(self.folder)
+            film(shots, self.inputs.smplx, self.folder, self.stage("Filming", 0.6, 1))
