@@ -40,7 +40,7 @@ def main(takes: str = "200") -> None:
             def ask(number: int) -> None:
                 rng, client = Random(number), Client(address, verbose=False, download_files=Path(root, "got"))
                 with counting:
-                    photo = inputs.photo(rng.uniform(0.3, 3))
+                    photo = inputs.photo(rng.uniform(4, 12))
                 options = {
                     "prompt": f"{rng.choice(ACTIONS)} {number}",
                     "seconds": 1,

@@ -102,8 +102,8 @@ def test_doctor_passes_here(capsys):
     assert capsys.readouterr().out.count("ok ") == 4
 
 
-def test_the_command_line_starts_without_torch():
-    check = "import sys, egotwin_demo.cli; sys.exit('torch' in sys.modules)"
+def test_the_command_line_and_the_page_start_without_torch():
+    check = "import sys, egotwin_demo.cli, egotwin_demo.ui.server; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
