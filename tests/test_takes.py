@@ -147,9 +147,12 @@ def test_a_portrait_photo_gives_the_same_take_however_it_was_saved(tmp_path):
 
 
 def test_feet_can_be_left_free_and_a_long_action_gets_a_note(tmp_path):
-    options = {"prompt": "walk forward " + "very " * 40 + "calmly", "seed": 1, "motion_only": True}
+    options = {"prompt": "walk forward", "seed": 1, "motion_only": True}
     locked, free = (
         generate(Request(**options, free_feet=own, out=tmp_path / str(own))) for own in (False, True)
     )
     assert foot_slide_cm_s(locked.motion) < foot_slide_cm_s(free.motion)
-    assert any("too long" in note for note in locked.notes)
+    wordy = Request(
+        **options | {"prompt": "walk " + "very " * 40 + "calmly", "seconds": 1}, out=tmp_path / "a"
+    )
+    assert any("too long" in note for note in generate(wordy).notes)

@@ -27,6 +27,15 @@ def chain(
     return Rs_world_joint
 
 
+def unchain(
+    Rs_world_joint: Float[Array, "frames joints 3 3"], parents: Sequence[int]
+) -> Float[Array, "frames joints 3 3"]:
+    Rs_parent_joint = Rs_world_joint.copy()
+    for joint, parent in enumerate(parents[1:], start=1):
+        Rs_parent_joint[:, joint] = Rs_world_joint[:, parent].mT @ Rs_world_joint[:, joint]
+    return Rs_parent_joint
+
+
 def place_joints(
     root: Float[Array, "frames 3"],
     Rs_world_joint: Float[Array, "frames joints 3 3"],
@@ -51,9 +60,7 @@ class Motion:
     def from_world(
         cls, pelvis: Float[Array, "frames 3"], Rs_world_joint: Float[Array, "frames 23 3 3"]
     ) -> "Motion":
-        local = Rs_world_joint[:, list(PARENTS)].mT @ Rs_world_joint
-        local[:, 0] = Rs_world_joint[:, 0]
-        return cls(pelvis, local)
+        return cls(pelvis, unchain(Rs_world_joint, PARENTS))
 
     @classmethod
     def rest(cls, frames: int = 1) -> "Motion":
@@ -82,8 +89,10 @@ class Motion:
     def is_sound(self) -> bool:
         """Whether it has poses, with true rotations, within 100 km."""
         with np.errstate(all="ignore"):
-            Rs = self.Rs_parent_joint
-            turns = (np.abs(Rs @ Rs.mT - np.eye(3)) < 0.05).all() and (np.linalg.det(Rs) > 0).all()
+            turns = all(
+                (np.abs(Rs @ Rs.mT - np.eye(3)) < 0.05).all() and (np.linalg.det(Rs) > 0).all()
+                for Rs in self.Rs_parent_joint.swapaxes(0, 1)
+            )
         return bool(len(self) and turns and (np.abs(self.pelvis) < 1e5).all())
 
     def followed_by(self, later: "Motion") -> "Motion":

@@ -47,7 +47,9 @@ def in_our_world(rig: Rig, joints: JointMap) -> Rig:
     R_ours_file = world_axes(
         rig.positions, joints, weight * (usual_up if rig.usual_up is None else rig.usual_up)
     )
-    rotations = None if rig.Rs_world_joint is None else R_ours_file @ rig.Rs_world_joint
+    rotations = rig.Rs_world_joint
+    if rotations is not None and (R_ours_file != np.eye(3)).any():  # a long take's are worth not copying
+        rotations = R_ours_file @ rotations
     return replace(rig, positions=rig.positions @ R_ours_file.T * (_LEG_M / leg), Rs_world_joint=rotations)
 
 

@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.motion import Motion, place_joints
+from egotwin_demo.body.motion import Motion, place_joints, unchain
 from egotwin_demo.body.skeleton import ANKLES, ARMS, JOINT, LEGS, OFFSETS, WRISTS
 
 # Each is named as ours that it follows, in SMPL's order.
@@ -60,6 +60,4 @@ def to_smplx(
     ]
     pelvis = (motion.positions[:, ANKLES] - ankles).mean(1)
     pelvis[:, 1] = motion.positions[:, ANKLES, 1].min(1) - ankles[..., 1].min(1)
-    local = world[:, list(PARENTS)].mT @ world
-    local[:, 0] = world[:, 0]
-    return pelvis - offsets[0], local
+    return pelvis - offsets[0], unchain(world, PARENTS)

@@ -16,9 +16,8 @@ from egotwin_demo.errors import Refusal
 
 def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
     """Metres and Y up. Zero rotations give a T-pose, and the root's channels are its world position."""
-    angles = Rotation.from_matrix(motion.Rs_parent_joint).as_euler(
-        "YZX", degrees=True, suppress_warnings=True
-    )
+    turns = (Rotation.from_matrix(own) for own in motion.Rs_parent_joint.swapaxes(0, 1))
+    angles = np.stack([own.as_euler("YZX", degrees=True, suppress_warnings=True) for own in turns], axis=1)
     angles = np.unwrap(angles, period=360, axis=0)  # importers interpolate channels, not rotations
     header = [
         "HIERARCHY",

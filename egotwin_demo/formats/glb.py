@@ -185,7 +185,7 @@ def _animate(
     fps: float,
 ) -> None:
     """The node `first` moves, and it and those after it turn."""
-    quaternions = Rotation.from_matrix(Rs).as_quat()
+    quaternions = np.stack([Rotation.from_matrix(own).as_quat() for own in Rs.swapaxes(0, 1)], axis=1)
     # q and -q are one rotation, but some importers would swing the long way between them.
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(-1) < 0, -1, 1)
     quaternions[1:] *= np.cumprod(flips, axis=0)[..., None]

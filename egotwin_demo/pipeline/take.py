@@ -43,7 +43,7 @@ _FILES = (
 
 
 class _Record(BaseModel):
-    request: dict[str, Any]
+    request: dict[str, Any] = {}
     seed: int
     notes: list[str]
 

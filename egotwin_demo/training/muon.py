@@ -12,11 +12,13 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+from egotwin_demo.model.device import weight_dtype
+
 
 def _orthogonalised(x: Float[Tensor, "n rows columns"]) -> Float[Tensor, "n rows columns"]:
     if x.shape[1] > x.shape[2]:
         return _orthogonalised(x.mT).mT
-    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)).bfloat16()
+    x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(weight_dtype(x.device))
     for _ in range(5):  # quintic Newton-Schulz
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

@@ -56,9 +56,10 @@ def train_motion_vae(run: Run) -> None:
 
 
 def _write_vocabulary(run: Run) -> None:
-    if run.accelerator.is_main_process:
+    path, actions = run.path("vocabulary"), known_actions()
+    if run.accelerator.is_main_process and not (path.exists() and Vocabulary.load(path).actions == actions):
         encoder = TextEncoder(run.config.text_encoder, run.config.dit.text_tokens, run.device)
-        Vocabulary.of(known_actions(), encoder).save(run.path("vocabulary"))
+        Vocabulary.of(actions, encoder).save(path)
 
 
 def train_text_to_motion(run: Run) -> None:
