@@ -85,8 +85,10 @@ def test_a_target_on_the_floor_is_reached_and_the_body_stops(tmp_path, target):
 
 def test_one_sits_on_the_couch_facing_the_room_and_can_get_up_again(tmp_path):
     take = performed(tmp_path, "sit on the sofa")
-    couch, pose = place_at(reopened(take).setting.scene, 0.52, 0.55).point, take.motion[-1:]
-    assert np.linalg.norm((pose.pelvis[0] - couch)[::2]) < 0.7 and 0.4 < pose.pelvis[0, 1] < 0.72
+    scene, pose = reopened(take).setting.scene, take.motion[-1:]
+    cushions = np.array([place_at(scene, u, 0.6).point for u in np.linspace(0.39, 0.63, 13)])
+    assert np.linalg.norm((pose.pelvis[0] - cushions)[:, ::2], axis=1).min() < 0.4
+    assert 0.4 < pose.pelvis[0, 1] < 0.72
     assert np.cos(rot.heading(pose.Rs_parent_joint[0, 0])) < -0.6
     after = performed(tmp_path, "stand up and walk forward", "after", continue_from=take.folder).motion.pelvis
     assert after[-1, 1] > 0.8 and after[0, 2] - after[-1, 2] > 1

@@ -83,6 +83,18 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
+def set_slider(page, label, value):
+    """A value that is typed while the server is still updating the slider can be lost."""
+
+    def is_taken():
+        page.get_by_label(f"number input for {label}", exact=True).fill(value)
+        page.get_by_label(f"number input for {label}", exact=True).blur()
+        page.wait_for_timeout(700)
+        return page.get_by_label(f"range slider for {label}", exact=True).input_value() == value
+
+    wait_until(is_taken)
+
+
 def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
     set_up(page, tmp_path, "stand up <b>now</b>", pose="sit", seconds=2)
     page.locator("#pose img").wait_for()
@@ -166,7 +178,7 @@ def test_a_capture_goes_on_to_be_a_start_pose(page, app, tmp_path):
     expect(page.get_by_label("number input for Frame", exact=True)).to_have_attribute(
         "max", str(len(captured.motion) - 1)
     )
-    page.get_by_label("number input for Frame", exact=True).fill("40")
+    set_slider(page, "Frame", "40")
     expect(page.locator("#pose img")).not_to_have_attribute("src", first)
     start = made(page, app).motion.Rs_parent_joint[0, 1:]
     assert np.allclose(start, captured.motion.Rs_parent_joint[40, 1:], atol=1e-3)
@@ -180,15 +192,7 @@ def test_a_timeline_is_one_take_that_can_be_extended_and_redone(page, app, tmp_p
     assert len(first) == 7.5 * 16 + 1
     open_tab(page, "Extend or redo")
     page.get_by_label("What happens next").fill("jump")
-    length = page.get_by_label("number input for For how long")
-
-    def set_length():  # a value typed while the tab is still being built can be lost
-        length.fill("1")
-        length.blur()
-        page.wait_for_timeout(500)
-        return page.get_by_label("range slider for For how long").input_value() == "1"
-
-    wait_until(set_length)
+    set_slider(page, "For how long", "1")
     longer = made(page, app, "Extend from the end").motion
     assert len(longer) == len(first) + 16 and np.allclose(
         longer.positions[: len(first)], first.positions, atol=1e-4

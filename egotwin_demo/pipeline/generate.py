@@ -34,7 +34,7 @@ def answers(take: Take, request: Request) -> bool:
     without: tuple[str, ...] = ()
     for options, as_then in zip(_LATER_OPTIONS, as_they_were, strict=True):
         without += options
-        if not request.model_dump(include=set(without), exclude_defaults=True):
+        if all(getattr(request, name) == Request.model_fields[name].default for name in without):
             forms.append(fingerprint(as_then, without))
     return take.record.get("fingerprint") in forms
 
