@@ -81,6 +81,7 @@ def running_app(takes: Path) -> Iterator[tuple[psutil.Process, str, Reading]]:
             yield start.watched, f"http://127.0.0.1:{port}", start
         finally:
             app.terminate()
+            app.communicate()
 
 
 def through_page(workload: Workload, inputs: Workloads, app: psutil.Process, address: str) -> Reading:

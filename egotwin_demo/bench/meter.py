@@ -23,7 +23,8 @@ class Reading:
     @property
     def stages(self) -> str:
         spans = ((name, end - start) for (name, start), (_, end) in pairwise(self._starts.items()))
-        return ", ".join(f"{name} {seconds:.1f}" for name, seconds in spans if seconds >= 0.05)
+        told = len(self._starts) > 2  # else the work reported no stage of its own
+        return ", ".join(f"{name} {seconds:.1f}" for name, seconds in spans if told and seconds >= 0.05)
 
 
 def resident_gb(process: psutil.Process) -> float:

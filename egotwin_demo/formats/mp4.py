@@ -3,7 +3,7 @@
 import errno
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -12,7 +12,7 @@ from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 
-# As sharp as the preset superfast at the same size, in half its time.
+# Within 1 dB of the preset superfast at about its size, in half its time.
 _H264 = (
     "-c:v libx264 -preset ultrafast -crf 19 -x264-params deblock=0,0:8x8dct=1:subme=1 -threads 1 "
     "-movflags +faststart -f mp4"
@@ -34,15 +34,18 @@ def mp4_writer(
     crops = {half: f"crop=iw/2:ih:{side}*iw/2:0" for side, half in enumerate(halves) if half}
     for file, crop in ({path: "null"} | crops).items():
         command += ["-vf", crop, *_H264.split(), f"file:{file.absolute()}"]
-    # If it stops early the pipe breaks, and its exit status says so below.
-    with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
+    stopped = OSError(
+        errno.EIO, f"the encoder stopped before {path.name} was whole, as it does on a full disk"
+    )
+    try:
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
 
-        def write(frame: UInt8[Array, "height width 3"]) -> None:
-            assert encoder.stdin is not None
-            encoder.stdin.write(cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).data)
+            def write(frame: UInt8[Array, "height width 3"]) -> None:
+                assert encoder.stdin is not None
+                encoder.stdin.write(cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_I420).data)
 
-        yield write
-    if encoder.wait():
-        raise OSError(
-            errno.EIO, f"the encoder stopped before {path.name} was whole, as it does on a full disk"
-        )
+            yield write
+    except BrokenPipeError as error:
+        raise stopped from error
+    if encoder.returncode:
+        raise stopped

@@ -14,10 +14,7 @@ from egotwin_demo.pipeline.exports import write_motion_files
 from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film, scene_shots
 from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.loading import load_models, load_repainter
-from egotwin_demo.pipeline.opening import (
-    write_photo,
-    write_scene,
-)
+from egotwin_demo.pipeline.opening import write_photo, write_scene
 from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import POSES, Request
 from egotwin_demo.pipeline.setting import Setting, starts_level

@@ -90,8 +90,8 @@ class Jobs:
             jobs = [job for line in self._lines.values() for job in line]
             for job in jobs:
                 job.cancelled = True
-        for job in jobs[:1]:
-            job.done.wait(seconds)
+        if jobs:
+            jobs[0].done.wait(seconds)
 
     def turns_before(self, session: str) -> int:
         with self._changed:

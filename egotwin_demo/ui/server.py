@@ -73,5 +73,7 @@ def serve(host: str, port: int, takes: Path | None, users: str | None, models: O
         raise Refusal(f"Cannot listen on {host}:{port}; choose another port with --port.") from error
     print(f"Takes are kept in {studio.takes}\nEgoTwin is at {page.local_url}", flush=True)
     threading.Thread(target=_warm_up, daemon=True).start()
-    page.block_thread()
-    studio.jobs.stop(seconds=5)
+    try:
+        page.block_thread()
+    finally:
+        studio.jobs.stop(seconds=5)
