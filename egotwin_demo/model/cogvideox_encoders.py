@@ -24,10 +24,10 @@ def _loaded(loader: Any, folder: Path, **options: Any) -> Any:
         raise Refusal(f"{folder} could not be loaded: its files are incomplete or damaged.") from error
 
 
-def _network(loader: Any, folder: Path, device: torch.device) -> Any:
+def _network(loader: Any, folder: Path, device: torch.device, **more: Any) -> Any:
     """A tensor that is missing would be left random."""
     options = {"use_safetensors": True, "dtype": weight_dtype(device), "output_loading_info": True}
-    network, report = _loaded(loader, folder, **options)
+    network, report = _loaded(loader, folder, **options, **more)
     if report["missing_keys"]:
         raise Refusal(f"{folder} lacks the tensor {min(report['missing_keys'])}.")
     return network
@@ -64,7 +64,9 @@ class CogVideoxVae:
     def __init__(self, base: Path, device: torch.device, tiled: bool):
         from diffusers.models.autoencoders.autoencoder_kl_cogvideox import AutoencoderKLCogVideoX
 
-        vae = _network(AutoencoderKLCogVideoX, base / "vae", device)
+        vae = _network(
+            AutoencoderKLCogVideoX, base / "vae", device, low_cpu_mem_usage=False
+        )  # which needs accelerate
         self.vae, self.scale = vae.to(device), vae.config.scaling_factor
         if tiled:
             vae.enable_tiling()
