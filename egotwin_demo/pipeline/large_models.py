@@ -37,7 +37,8 @@ class LargeModels(Models):
         """The card is cleared of any other large model first."""
         unload_large_model()
         _on_card.append(self)
-        return plan_for(free_gb(self.device))
+        # A card without bf16 holds the weights at twice the size.
+        return plan_for(free_gb(self.device) * 2 / weight_dtype(self.device).itemsize)
 
     @loaded_once
     def identity(self) -> str:
