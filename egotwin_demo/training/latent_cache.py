@@ -74,14 +74,17 @@ class LatentCache:
         for shard, row in rows:
             with safe_open(self.folder / kind / shard.name if kind else shard, "pt") as file:
                 parts.append(file.get_slice(name)[row : row + 1])
-        return torch.cat(parts).to(self.device)
+        # They are stored in two kinds of half precision, and autocast joins only its own.
+        return torch.cat([part.float() if part.is_floating_point() else part for part in parts]).to(
+            self.device
+        )
 
     def draw(self, batch: int) -> list[tuple[Path, int]]:
         return [self.rows[index] for index in torch.randint(len(self.rows), (batch,))]
 
     @torch.no_grad()
     def motions(self, rows: list[tuple[Path, int]], vae: MotionVae) -> MotionSet:
-        features, texts = self._read(None, "features", rows).float(), self._read("texts", "texts", rows)
+        features, texts = self._read(None, "features", rows), self._read("texts", "texts", rows)
         flags = {name: self._read(None, name, rows) for name in _FLAGS}
         no_text = self._read("texts", "no_text", [(self.shards[0], 0)])
         return MotionSet(vae, features, vae.encode(features), texts=texts[:, None], no_text=no_text, **flags)
