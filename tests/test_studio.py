@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -46,6 +47,8 @@ def test_the_quota_takes_the_oldest_temporary_files_and_spares_fresh_ones(monkey
     monkeypatch.setenv("GRADIO_TEMP_DIR", "")
     scratch = Scratch()
     folders = [scratch.new_folder() for _ in range(4)]
+    for tab, folder in enumerate(folders):
+        scratch.hold(tab, folder)
     for folder, changed in zip(folders, (1000, 2000, 3000, None), strict=True):
         (folder / "file").write_bytes(bytes(10**6))
         for path in (folder / "file", folder):
@@ -54,6 +57,21 @@ def test_the_quota_takes_the_oldest_temporary_files_and_spares_fresh_ones(monkey
     assert [folder.exists() for folder in folders] == [False, False, True, True]
     scratch.trim(0)
     assert [folder.exists() for folder in folders] == [False, False, False, True]
+
+
+def test_temporary_files_go_once_no_tab_shows_them_and_no_job_can_need_them(monkeypatch):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", "")
+    busy_since = time.time()
+    scratch = Scratch(lambda: busy_since)
+    sent, replaced, shared, shown = (scratch.new_folder() for _ in range(4))
+    (gradios_own := scratch.folder / "preview").mkdir()
+    for tab, folder in (("a", replaced), ("a", shared), ("b", shared), ("a", shown)):
+        scratch.hold(tab, folder / "file")
+    scratch.trim()
+    assert sent.exists() and replaced.exists()
+    busy_since += 600
+    scratch.trim()
+    assert set(scratch.folder.iterdir()) == {shared, shown, gradios_own}
 
 
 def test_a_history_opens_only_its_own_takes_and_passes_over_damaged_ones(take, tmp_path):

@@ -9,6 +9,7 @@ import gradio as gr
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import POSES
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import Studio, Work, refusals_shown, session_of
 from egotwin_demo.ui.works import capturing, generating, lifted_zip, staging
 
@@ -45,7 +46,10 @@ def add_api(studio: Studio) -> None:
             options |= offered if kind is generating else {"model": offered["model"]}
             if options.get("continue_from") is not None:
                 options["continue_from"] = history.open(options["continue_from"]).folder
-            options |= {name: upload["path"] for name, upload in files.items() if upload}
+            for name, upload in files.items():
+                if upload:
+                    options[name] = upload["path"]
+                    studio.scratch.let_go(Path(upload["path"]))
             return _described(finished(visit, kind(history.new_folder(), options)))
 
     def generate(
@@ -84,7 +88,7 @@ def add_api(studio: Studio) -> None:
                 return str(whole)
             if file not in [path.name for path in own.files]:
                 raise Refusal("That take has no such file.")
-            return studio.scratch.copy_of(own.folder / file)
+            return copy_into(studio.scratch.new_folder(), own.folder / file)
 
     def delete(take: str, visit: gr.Request) -> None:
         """Deletes one of your takes for good."""

@@ -11,6 +11,7 @@ from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.take import MOTION
 from egotwin_demo.ui.create_panel import EXAMPLES, CreatePanel
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import FROM_FILE
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown, uploaded
 from egotwin_demo.ui.viewer import Viewer
@@ -74,15 +75,18 @@ class CapturePanel:
                 with refusals_shown():
                     if not (motion := self.studio.history(visit).open(name).folder / MOTION).exists():
                         raise Refusal("Capture someone first, or open a capture from the history.")
-                return create.filled(named | {control: motion}) | {tabs: gr.Tabs(selected="create")}
+                return create.filled(visit, named | {control: motion}) | {tabs: gr.Tabs(selected="create")}
 
             return hand_over
+
+        def example(visit: gr.Request) -> tuple[str, int, int]:
+            return copy_into(self.studio.folder_on_show(visit, self.video), EXAMPLES / "handshake.mp4"), 0, 0
 
         inputs: set[Any] = {self.video, self.at, self.person}
         self.capture.click(capture, inputs, viewer.outputs, **RAW)
         self.count.click(count, inputs, [*viewer.outputs, self.line_up, self.person], **RAW)
         self.example.click(
-            lambda: (self.studio.scratch.copy_of(EXAMPLES / "handshake.mp4"), 0, 0),
+            example,
             None,
             [self.video, self.at, self.person],
             **QUIET,

@@ -65,12 +65,12 @@ class ComparePanel:
         outputs = [*viewer.outputs, candidates, table, picking, *keeps]
 
         def in_step(
-            visit: gr.Request, folders: list[Path], labels: list[str], works: list[Work]
+            visit: gr.Request, into: Path, folders: list[Path], labels: list[str], works: list[Work]
         ) -> Iterator[Values]:
             def join(job: Job) -> Path:
                 videos, path = (
                     [video_of(Take.open(folder)) for folder in folders],
-                    self.studio.scratch.new_folder() / "in_step.mp4",
+                    into / "in_step.mp4",
                 )
                 if not all(videos):
                     raise Refusal("Only takes with a video can be compared.")
@@ -87,7 +87,11 @@ class ComparePanel:
                     "Keep any that you like; the others are temporary." if works else "The two play in step."
                 )
                 cleared = dict.fromkeys((viewer.shown, viewer.space, viewer.gait, viewer.files))
-                values = viewer.playing(results[-1]) | cleared | {viewer.status: status, candidates: folders}
+                values = (
+                    viewer.playing(self.studio.on_show(visit, self, results[-1]))
+                    | cleared
+                    | {viewer.status: status, candidates: folders}
+                )
                 values |= {
                     viewer.beside: gr.Column(visible=True),
                     table: differences([Take.open(f) for f in folders]),
@@ -101,10 +105,8 @@ class ComparePanel:
 
         def varied(values: Values, visit: gr.Request, name: str, choices: list[Any]) -> Iterator[Values]:
             with refusals_shown():
-                options, folders = (
-                    create.options(values),
-                    [self.studio.scratch.new_folder() / "take" for _ in choices],
-                )
+                options, into = create.options(values), self.studio.scratch.new_folder()
+                folders = [into / letter for letter in _LETTERS[: len(choices)]]
                 if name not in options:
                     raise Refusal("What is set under Create does not use that scale.")
                 options["seed"] = options["seed"] or secrets.randbelow(10**6)
@@ -113,7 +115,7 @@ class ComparePanel:
                     for folder, choice in zip(folders, choices, strict=True)
                 ]
             yield from in_step(
-                visit, folders, [f"{name.replace('_', ' ')} {choice}" for choice in choices], works
+                visit, into, folders, [f"{name.replace('_', ' ')} {choice}" for choice in choices], works
             )
 
         def vary(values: Values, visit: gr.Request) -> Iterator[Values]:
@@ -133,7 +135,7 @@ class ComparePanel:
                 if not (first and second):
                     raise Refusal("Choose two takes to compare.")
                 folders = [self.studio.history(visit).open(name).folder for name in (first, second)]
-            yield from in_step(visit, folders, ["", ""], [])
+            yield from in_step(visit, self.studio.scratch.new_folder(), folders, ["", ""], [])
 
         def keeper(index: int) -> Any:
             def keep(folders: list[Path], visit: gr.Request) -> Values:
@@ -141,7 +143,9 @@ class ComparePanel:
                     if index >= len(folders) or not (folders[index] / RECORD).exists():
                         raise Refusal("That take was temporary and is gone; its seed above makes it again.")
                     return viewer.showing(
-                        self.studio.history(visit).keep(Take.open(folders[index])), f"Kept {_LETTERS[index]}."
+                        visit,
+                        self.studio.history(visit).keep(Take.open(folders[index])),
+                        f"Kept {_LETTERS[index]}.",
                     ) | {viewer.beside: gr.skip()}
 
             return keep

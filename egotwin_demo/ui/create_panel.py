@@ -13,6 +13,7 @@ from egotwin_demo.pipeline.request import FRAME_RATES, LIMITS, Request
 from egotwin_demo.resources import ASSETS
 from egotwin_demo.ui.model_menu import ModelMenu
 from egotwin_demo.ui.pose_picker import pose_picker
+from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import USED, asked_in, options_of, values_of
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown
 from egotwin_demo.ui.viewer import Viewer
@@ -159,13 +160,14 @@ class CreatePanel:
         named = {name: values[control] for name, control in self.controls.items()}
         return options_of(named) | self.studio.models.options(named["model"])
 
-    def filled(self, named: dict[str, Any]) -> Values:
+    def filled(self, visit: gr.Request, named: dict[str, Any]) -> Values:
         """Files are given as paths, and the model as a take records it."""
-        copy_of = self.studio.scratch.copy_of
         if "model" in named:
             named = named | {"model": self.studio.models.name_of(named["model"]) or gr.skip()}
         return {
-            self.controls[name]: copy_of(value) if isinstance(value, Path) else value
+            self.controls[name]: copy_into(self.studio.folder_on_show(visit, self.controls[name]), value)
+            if isinstance(value, Path)
+            else value
             for name, value in named.items()
         }
 
@@ -182,14 +184,20 @@ class CreatePanel:
                 c["mode"]: gr.update(info=_MODES[mode][1])
             }
 
-        def restore(record: str) -> Values:
+        def restore(record: str, visit: gr.Request) -> Values:
             with refusals_shown():
                 if not (values := values_of(asked_in(Path(record)), None)):
                     raise Refusal(
                         "That take.json is of a capture or a staged scene, which have their own tabs."
                     )
             gr.Info("Its settings are back. A take.json holds no photo, motion or video, so add those.")
-            return self.filled(values) | {self.record: None}
+            return self.filled(visit, values) | {self.record: None}
+
+        def filling(named: dict[str, Any]) -> Any:
+            def fill(visit: gr.Request) -> Values:
+                return self.filled(visit, named)
+
+            return fill
 
         gr.on([self.generate.click, c["prompt"].submit], make, self.inputs, viewer.outputs, **RAW)
         for button, example in self.examples:
@@ -197,7 +205,7 @@ class CreatePanel:
                 name: value if name == "prompt" else EXAMPLES / value for name, value in example.items()
             }
             named |= {"target": "", "pose": "stand", "use_timeline": False}
-            button.click(lambda named=named: self.filled(named), None, list(self.inputs), **QUIET).then(
+            button.click(filling(named), None, list(self.inputs), **QUIET).then(
                 make, self.inputs, viewer.outputs, **RAW
             )
         self.menu.wire(viewer, c)
@@ -205,12 +213,11 @@ class CreatePanel:
         self.record.upload(restore, self.record, [*self.inputs, self.record], **QUIET)
         c["image"].upload(self._viewable, c["image"], [c["image"], c["target"]], **RAW)
 
-    def _viewable(self, upload: dict[str, Any]) -> tuple[Any, str]:
+    def _viewable(self, upload: dict[str, Any], visit: gr.Request) -> tuple[Any, str]:
         """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG. The target goes."""
-        self.studio.scratch.trim()
         if Path(upload["path"]).suffix.lower() in (".heic", ".heif", ".tif", ".tiff"):
             with suppress(Refusal):  # Generate will say why
-                png = self.studio.scratch.new_folder() / "photo.png"
+                png = self.studio.folder_on_show(visit, "viewable photo") / "photo.png"
                 read_photo(Path(upload["path"])).save_png(png)
                 return str(png), ""
         return gr.skip(), ""

@@ -11,6 +11,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import title_of
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import values_of
 from egotwin_demo.ui.studio import QUIET, Studio, Values, refusals_shown
 from egotwin_demo.ui.viewer import Viewer
@@ -49,9 +50,11 @@ class HistoryPanel:
             pictures = [
                 (picture, take) for take in takes[:_THUMBNAILS] if (picture := history.thumbnail(take))
             ]
+            folder = self.studio.folder_on_show(visit, self.gallery)
             values = {
                 self.gallery: [
-                    (self.studio.scratch.copy_of(picture), title_of(take)) for picture, take in pictures
+                    (copy_into(folder / take.folder.name, picture), title_of(take))
+                    for picture, take in pictures
                 ],
                 self.pictured: [take.folder.name for _, take in pictures],
             }
@@ -68,8 +71,8 @@ class HistoryPanel:
             with refusals_shown():
                 take = self.studio.history(visit).open(name)
                 return (
-                    viewer.showing(take)
-                    | create.filled(values_of(take.record["request"], take.folder))
+                    viewer.showing(visit, take)
+                    | create.filled(visit, values_of(take.record["request"], take.folder))
                     | {self.chosen: name}
                 )
 
@@ -100,7 +103,7 @@ class HistoryPanel:
                 visit,
                 [work],
                 lambda made: {
-                    self.packed: gr.File(str(made[0]), visible=True),
+                    self.packed: gr.File(str(self.studio.on_show(visit, self.packed, made[0])), visible=True),
                     viewer.status: "Your takes are ready to download.",
                 },
             )

@@ -26,6 +26,7 @@ class Job:
     work: Callable[["Job"], Any]
     stage: str = ""
     fraction: float = 0.0
+    asked_at: float = field(default_factory=time.time)
     started: float | None = None
     early: Any = None
     result: Any = None
@@ -92,6 +93,11 @@ class Jobs:
                 job.cancelled = True
         if jobs:
             jobs[0].done.wait(seconds)
+
+    def busy_since(self) -> float:
+        """When the oldest unfinished job was asked for, or else now."""
+        with self._changed:
+            return min((line[0].asked_at for line in self._lines.values()), default=time.time())
 
     def turns_before(self, session: str) -> int:
         with self._changed:

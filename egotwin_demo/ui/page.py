@@ -1,5 +1,8 @@
 """The page: what to make on the left, and what was made on the right."""
 
+from pathlib import Path
+from typing import Any
+
 import gradio as gr
 
 from egotwin_demo.ui.api import add_api
@@ -9,8 +12,16 @@ from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.extend_panel import extend_panel
 from egotwin_demo.ui.history_panel import HistoryPanel
 from egotwin_demo.ui.stage_panel import StagePanel
-from egotwin_demo.ui.studio import Studio
+from egotwin_demo.ui.studio import RAW, Studio
 from egotwin_demo.ui.viewer import Viewer
+
+
+def _hold_uploads(studio: Studio, control: gr.File | gr.Image) -> None:
+    def hold(upload: dict[str, Any] | None, visit: gr.Request) -> None:
+        if upload:
+            studio.on_show(visit, control, Path(upload["path"]))
+
+    control.upload(hold, control, **RAW)
 
 
 def build_page(studio: Studio) -> gr.Blocks:
@@ -39,4 +50,7 @@ def build_page(studio: Studio) -> gr.Blocks:
         stage.wire(viewer)
         compare.wire(viewer, create)
         history.wire(viewer, create, compare.pair, [comparing.select, remembering.select])
+        for block in list(page.blocks.values()):
+            if isinstance(block, gr.File | gr.Image) and block.visible and block.interactive is not False:
+                _hold_uploads(studio, block)
     return page

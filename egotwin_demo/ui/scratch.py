@@ -1,10 +1,12 @@
-"""The page's temporary files: uploads, Gradio's copies, and takes that have not been kept."""
+"""The page's temporary files: uploads, the copies that are served, and takes that have not been kept."""
 
 import os
 import shutil
+import threading
 import time
 import uuid
 import weakref
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -16,37 +18,66 @@ _TRIM_SECONDS = 10
 
 
 class Scratch:
-    """Make it before any Gradio component, since each notes the cache folder when it is made."""
+    """Folders that go once no tab shows them and no job that was asked for in their time is unfinished.
 
-    def __init__(self) -> None:
+    Make it before any Gradio component, since each notes the cache folder when it is made.
+    """
+
+    def __init__(self, needed_since: Callable[[], float] = time.time) -> None:
         owner = ExitStack()
-        self.folder = owner.enter_context(temporary_folder())
+        self.folder = owner.enter_context(temporary_folder()).resolve() / "served"
         weakref.finalize(self, owner.close)
-        os.environ["GRADIO_TEMP_DIR"] = str(self.folder / "served")
-        self._trimmed = time.monotonic()
+        os.environ["GRADIO_TEMP_DIR"] = str(self.folder)  # Gradio makes no copy of what is already there
+        self._needed_since, self._trimmed, self._lock = needed_since, time.monotonic(), threading.Lock()
+        self._held: dict[Hashable, Path] = {}
+        self._known: set[Path] = set()  # what Gradio made for itself may be in use, unknown to us
 
     def new_folder(self) -> Path:
-        if time.monotonic() > self._trimmed + _TRIM_SECONDS:
-            self.trim()
-        folder = self.folder / "made" / uuid.uuid4().hex
+        folder = self.folder / uuid.uuid4().hex
         folder.mkdir(parents=True)
+        self.let_go(folder)
         return folder
 
-    def copy_of(self, path: Path) -> str:
-        """Gradio would serve a folder that it may read from to every user, so it never gets the history's."""
-        return str(shutil.copyfile(path, self.new_folder() / path.name))
+    def let_go(self, path: Path) -> None:
+        """Its time starts now."""
+        if entry := self._entry_of(path):
+            with self._lock, suppress(OSError):
+                os.utime(entry)
+                self._known.add(entry)
+        if time.monotonic() > self._trimmed + _TRIM_SECONDS:
+            self.trim()
+
+    def hold(self, holder: Hashable, path: Path) -> None:
+        """In place of what `holder` held before."""
+        if entry := self._entry_of(path):
+            with self._lock:
+                before, self._held[holder] = self._held.get(holder), entry
+            self.let_go(before or entry)
+
+    def _entry_of(self, path: Path) -> Path | None:
+        own = path.resolve()
+        return next((entry for entry in (own, *own.parents) if entry.parent == self.folder), None)
 
     def trim(self, quota_bytes: int = QUOTA_BYTES) -> None:
-        """The oldest go first."""
-        entries, self._trimmed = [], time.monotonic()
-        for entry in self.folder.glob("*/*"):
-            with suppress(OSError):  # a job may be renaming it
-                files = [path.stat() for path in (entry, *entry.rglob("*"))]
-                entries.append(
-                    (max(file.st_mtime for file in files), sum(file.st_size for file in files), entry)
-                )
-        excess = sum(size for _, size, _ in entries) - quota_bytes
-        for changed, size, entry in sorted(entries):
-            if excess > 0 and changed < time.time() - _GRACE_SECONDS:
-                shutil.rmtree(entry, ignore_errors=True)
-                excess -= size
+        """Past the quota anything may go, the oldest first, and what is held last."""
+        with self._lock:
+            entries, held, self._trimmed = [], set(self._held.values()), time.monotonic()
+            for entry in self.folder.glob("*"):
+                with suppress(OSError):  # a job may be renaming it
+                    files = [path.stat() for path in (entry, *entry.rglob("*"))]
+                    changed, size = max(f.st_mtime for f in files), sum(f.st_size for f in files)
+                    entries.append((entry in held, changed, size, entry))
+            excess, needed_since = sum(entry[2] for entry in entries) - quota_bytes, self._needed_since()
+            for is_held, changed, size, entry in sorted(entries):
+                unused = entry in self._known and not is_held and changed < needed_since - _GRACE_SECONDS
+                if unused or excess > 0 and changed < time.time() - _GRACE_SECONDS:
+                    shutil.rmtree(entry, ignore_errors=True)
+                    excess -= size
+            self._known = {entry for entry in self._known if entry.exists()}
+            self._held = {holder: entry for holder, entry in self._held.items() if entry.exists()}
+
+
+def copy_into(folder: Path, path: Path) -> str:
+    """Gradio would serve a folder that it may read from to every user, so it never gets the history's."""
+    folder.mkdir(exist_ok=True)
+    return str(shutil.copyfile(path, folder / path.name))

@@ -3,7 +3,7 @@
 import html
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,8 +53,18 @@ def uploaded(value: dict[str, Any] | None, what: str) -> Path:
 class Studio:
     takes: Path
     models: OfferedModels = OfferedModels()
-    scratch: Scratch = field(default_factory=Scratch)
     jobs: Jobs = field(default_factory=Jobs)
+
+    def __post_init__(self) -> None:
+        self.scratch = Scratch(self.jobs.busy_since)
+
+    def on_show(self, visit: gr.Request, place: Hashable, path: Path) -> Path:
+        """The temporary file stays until that tab shows another in the same place."""
+        self.scratch.hold((session_of(visit), place), path)
+        return path
+
+    def folder_on_show(self, visit: gr.Request, place: Hashable) -> Path:
+        return self.on_show(visit, place, self.scratch.new_folder())
 
     def history(self, visit: gr.Request) -> History:
         return History(self.takes / "users" / visit.username if visit.username else self.takes)

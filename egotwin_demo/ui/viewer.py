@@ -15,6 +15,7 @@ from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.history import video_of
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.plots import gait_figure, space_figure
+from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, refusals_shown, session_of
 from egotwin_demo.ui.works import lifted_zip
 
@@ -71,27 +72,30 @@ class Viewer:
         lifting.click(self._lift, self.shown, self.outputs, **QUIET)
 
     def playing(self, video: Path | None) -> Values:
+        """`video` is a temporary file."""
         return {
-            self.video: gr.Video(video and self.studio.scratch.copy_of(video), visible=bool(video)),
+            self.video: gr.Video(video and str(video), visible=bool(video)),
             self.transport: _TRANSPORT.format(fps=header_of(video)["fps"]) if video else "",
             self.still: gr.Image(visible=False),
         }
 
-    def showing(self, take: Take, lead: str = "") -> Values:
-        whole, still = self.studio.scratch.new_folder() / "take.zip", take.folder / "side_by_side.png"
+    def showing(self, visit: gr.Request, take: Take, lead: str = "") -> Values:
+        folder, video = self.studio.folder_on_show(visit, self), video_of(take)
+        files = [copy_into(folder, path) for path in take.files]
+        whole, still = folder / "take.zip", folder / "side_by_side.png"
         take.write_zip(whole)
         seed = f"Seed **{take.seed}**." * (take.record["request"]["mode"] != "capture")
-        values = self.playing(video_of(take)) | {
+        values = self.playing(video and folder / video.name) | {
             self.shown: take.folder.name,
             self.status: " ".join([lead, seed, *map(as_text, take.notes)]),
-            self.files: [str(whole), *map(self.studio.scratch.copy_of, take.files)],
+            self.files: [str(whole), *files],
             self.lifted: gr.File(visible=False),
             self.beside: gr.Column(visible=False),
             self.space: None,
             self.gait: None,
         }
         if still.exists():
-            values[self.still] = gr.Image(self.studio.scratch.copy_of(still), visible=True)
+            values[self.still] = gr.Image(str(still), visible=True)
         with suppress(*UNREADABLE_ARRAYS):  # its files can still be saved
             preview = preview_of(take.folder)
             values |= {self.space: space_figure(preview), self.gait: gait_figure(preview)}
@@ -131,7 +135,7 @@ class Viewer:
         yield {self.cancel: gr.Button(visible=False)} | (
             then(results)
             if then
-            else self.showing(results[0], f"Made in {time.monotonic() - started:.0f} s.")
+            else self.showing(visit, results[0], f"Made in {time.monotonic() - started:.0f} s.")
         )
 
     def _progress(self, visit: gr.Request, job: Job, number: int, count: int) -> str:
@@ -149,7 +153,7 @@ class Viewer:
             visit,
             [work],
             lambda made: {
-                self.lifted: gr.File(str(made[0]), visible=True),
+                self.lifted: gr.File(str(self.studio.on_show(visit, self.lifted, made[0])), visible=True),
                 self.status: "The scene is ready, under Files.",
             },
         )
