@@ -94,3 +94,10 @@ def map_joints(rig: Rig) -> JointMap:
     optional |= {JOINT[side + "Toe"]: find("toe|ball", None, limbs[LEGS[side][2]]) for side in SIDES}
     limbs |= {joint: theirs for joint, theirs in optional.items() if theirs is not None}
     return JointMap(limbs, spine, {joint: theirs for joint, theirs in tips.items() if theirs is not None})
+
+
+def joints_in_use(rig: Rig) -> list[int]:
+    """With their ancestors. Fingers and faces are most of a rich rig, and of the memory that it takes."""
+    joints = map_joints(rig)
+    used = (*joints.limbs.values(), *joints.spine, *joints.tips.values())
+    return sorted({ancestor for joint in used for ancestor in rig.lineage(joint)})

@@ -28,12 +28,12 @@ def chain(
 
 
 def unchain(
-    Rs_world_joint: Float[Array, "frames joints 3 3"], parents: Sequence[int]
+    Rs_world_joint: Float[Array, "frames joints 3 3"], parents: Sequence[int], in_place: bool = False
 ) -> Float[Array, "frames joints 3 3"]:
-    Rs_parent_joint = Rs_world_joint.copy()
-    for joint, parent in enumerate(parents[1:], start=1):
-        Rs_parent_joint[:, joint] = Rs_world_joint[:, parent].mT @ Rs_world_joint[:, joint]
-    return Rs_parent_joint
+    Rs = Rs_world_joint if in_place else Rs_world_joint.copy()
+    for joint in range(len(parents) - 1, 0, -1):  # children first, while their parents are in the world
+        Rs[:, joint] = Rs[:, parents[joint]].mT @ Rs[:, joint]
+    return Rs
 
 
 def place_joints(
@@ -42,10 +42,12 @@ def place_joints(
     parents: Sequence[int],
     offsets: Float[Array, "*frames joints 3"],
 ) -> Float[Array, "frames joints 3"]:
-    positions = rot.apply(Rs_world_joint[:, list(parents)], offsets)
+    positions = np.empty(Rs_world_joint.shape[:-1])
     positions[:, 0] = root
     for joint, parent in enumerate(parents[1:], start=1):
-        positions[:, joint] += positions[:, parent]
+        positions[:, joint] = positions[:, parent] + rot.apply(
+            Rs_world_joint[:, parent], offsets[..., joint, :]
+        )
     return positions
 
 

@@ -10,7 +10,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import floor_gaps
 from egotwin_demo.body.joint_map import JointMap, map_joints
-from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.motion import Motion, unchain
 from egotwin_demo.body.rig import Rig, check_finite
 from egotwin_demo.body.rig_axes import Rotations, from_positions, leg_length, rest_axes, world_axes
 from egotwin_demo.body.skeleton import (
@@ -49,8 +49,8 @@ def in_our_world(rig: Rig, joints: JointMap) -> Rig:
     )
     rotations = rig.Rs_world_joint
     if rotations is not None and (R_ours_file != np.eye(3)).any():  # a long take's are worth not copying
-        rotations = R_ours_file @ rotations
-    return replace(rig, positions=rig.positions @ R_ours_file.T * (_LEG_M / leg), Rs_world_joint=rotations)
+        rotations = R_ours_file.astype(rotations.dtype) @ rotations
+    return replace(rig, positions=rig.positions @ (R_ours_file.T * _LEG_M / leg), Rs_world_joint=rotations)
 
 
 def _rotations(rig: Rig, joints: JointMap) -> Rotations:
@@ -102,7 +102,7 @@ def posed_like(rig: Rig, joints: JointMap) -> Motion:
             bone = rig.positions[:, joints.limbs[child]] - rig.positions[:, joints.limbs[joint]]
             world[:, joint] = rot.between(world[:, joint] @ OFFSETS[child], bone) @ world[:, joint]
     hips = rig.positions[:, [joints.limbs[hip] for hip in _HIPS]].mean(1)
-    return Motion.from_world(hips - world[:, 0] @ OFFSETS[_HIPS].mean(0), world)
+    return Motion(hips - world[:, 0] @ OFFSETS[_HIPS].mean(0), unchain(world, PARENTS, in_place=True))
 
 
 def retarget(rig: Rig) -> Motion:
@@ -119,7 +119,9 @@ def retarget(rig: Rig) -> Motion:
     shift = ndimage.gaussian_filter1d(
         lower * misses[:, 0] + (1 - lower) * misses[:, 1], rig.fps / 16, axis=0, mode="nearest"
     )
-    return _on_floor(motion.shifted(shift), rig.fps)
+    motion, fps = motion.shifted(shift), rig.fps
+    del rig  # a long take's is worth freeing
+    return _on_floor(motion, fps)
 
 
 def _has_our_bones(rig: Rig, joints: JointMap) -> bool:

@@ -23,7 +23,11 @@ def to_rotvec(R: Float[Array, "*batch 3 3"]) -> Float[Array, "*batch 3"]:
 
 def about(axis: str, radians: Float[Array, "*batch"] | float) -> Float[Array, "*batch 3 3"]:
     """Rotation about "x" (positive nods down), "y" (turns left) or "z" (tilts right)."""
-    return from_rotvec(np.multiply.outer(radians, np.eye(3)["xyz".index(axis)]))
+    fixed, first, second = (("xyz".index(axis) + step) % 3 for step in range(3))
+    R = np.zeros((*np.shape(radians), 3, 3))
+    R[..., fixed, fixed], R[..., first, first], R[..., second, first] = 1, np.cos(radians), np.sin(radians)
+    R[..., second, second], R[..., first, second] = R[..., first, first], -R[..., second, first]
+    return R
 
 
 def to_6d(R: Float[Array, "*batch 3 3"]) -> Float[Array, "*batch 6"]:

@@ -1,17 +1,27 @@
 """Biovision Hierarchy text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
+from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.rig import Rig, check_finite, check_size
 from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, OFFSETS, PARENTS, WRISTS
 from egotwin_demo.errors import Refusal
+
+
+class _Skeleton(NamedTuple):
+    names: list[str]
+    parents: list[int]
+    offsets: list[list[float]]
+    channels: list[list[tuple[str, str]]]  # an axis, and "position" or "rotation"
 
 
 def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
@@ -50,57 +60,62 @@ def _hierarchy(joint: int) -> Iterator[str]:
     )
 
 
-def parse_bvh(text: str, fps: float | None = None) -> Rig:
-    """End sites become joints, named after their parent with " end"."""
+def parse_bvh(text: str, fps: float | None = None, needed: Callable[[Rig], list[int]] | None = None) -> Rig:
+    """End sites become joints, named after their parent with " end".
+
+    `needed` is shown the first frame, and lists the joints to keep, with all their ancestors.
+    """
     parts = re.split(
         r"\bMOTION\s+Frames\s*:\s*(\S+)\s+Frame\s+Time\s*:\s*(\S+)", text, maxsplit=1, flags=re.IGNORECASE
     )
     if len(parts) != 4:
         raise Refusal("it is not a complete BVH file: MOTION, Frames or Frame Time is missing")
     try:
-        names, parents, offsets, channels = _skeleton(parts[0])
+        skeleton = _skeleton(parts[0])
         frames, fps = int(parts[1]), fps or 1 / float(parts[2])
     except Refusal:
         raise
     except (ValueError, IndexError, StopIteration, ZeroDivisionError) as error:
         raise Refusal("its BVH header is damaged, or has a number that is not written like 0.5") from error
-    check_size(frames, len(names), fps)
+    check_size(frames, len(skeleton.names), fps)
     try:
         values = np.fromstring(parts[3].strip(), sep=" ")
     except ValueError as error:
         raise Refusal("its frames hold something that is not a number written like 0.5") from error
-    width = sum(map(len, channels))
+    width = sum(map(len, skeleton.channels))
     if len(values) != frames * width:
         cause = "it is cut short" if len(values) < frames * width else "its frame count is wrong"
         raise Refusal(f"{cause}: it announces {frames} frames and holds {len(values) / max(width, 1):.6g}")
     check_finite(values)
+    del text, parts  # a long file's text is as large as its poses
 
-    columns = iter(values.reshape(frames, width).T)
-    positions, world = np.empty((frames, len(names), 3)), np.empty((frames, len(names), 3, 3))
-    rest = np.array(offsets)
-    for joint, parent in enumerate(parents):
+    rows, kept = values.reshape(frames, width), list(range(len(skeleton.names)))
+    fps = round(fps) if abs(fps / round(fps) - 1) < 5e-4 else fps
+    return _posed(skeleton, rows, fps, needed(_posed(skeleton, rows[:1], fps, kept)) if needed else kept)
+
+
+def _posed(skeleton: _Skeleton, rows: Float[Array, "frames channels"], fps: float, kept: list[int]) -> Rig:
+    parents = [kept.index(parent) if (parent := skeleton.parents[joint]) >= 0 else -1 for joint in kept]
+    firsts, rest = np.cumsum([0, *map(len, skeleton.channels)]), np.array(skeleton.offsets)[kept]
+    positions, world = np.empty((len(rows), len(kept), 3)), np.empty((len(rows), len(kept), 3, 3), np.float32)
+    for joint, (theirs, parent) in enumerate(zip(kept, parents, strict=True)):
         # A position channel takes the place of the offset, as it does in Blender.
-        offset, local = np.tile(offsets[joint], (frames, 1)), np.eye(3)
-        for axis, kind in channels[joint]:
+        offset, local = np.tile(rest[joint], (len(rows), 1)), np.eye(3)
+        for column, (axis, kind) in enumerate(skeleton.channels[theirs], firsts[theirs]):
             if kind == "position":
-                offset[:, "xyz".index(axis)] = next(columns)
+                offset[:, "xyz".index(axis)] = rows[:, column]
             else:
-                local = local @ rot.about(axis, np.radians(next(columns)))
+                local = local @ rot.about(axis, np.radians(rows[:, column]))
         world[:, joint] = world[:, parent] @ local if parent >= 0 else local
         positions[:, joint] = (
             positions[:, parent] + rot.apply(world[:, parent], offset) if parent >= 0 else offset
         )
         rest[joint] += rest[parent] if parent >= 0 else 0
-    return Rig(
-        names, parents, round(fps) if abs(fps / round(fps) - 1) < 5e-4 else fps, positions, world, rest
-    )
+    return Rig([skeleton.names[joint] for joint in kept], parents, fps, positions, world, rest)
 
 
-def _skeleton(hierarchy: str) -> tuple[list[str], list[int], list[list[float]], list[list[tuple[str, str]]]]:
-    names: list[str] = []
-    parents: list[int] = []
-    offsets: list[list[float]] = []
-    channels: list[list[tuple[str, str]]] = []
+def _skeleton(hierarchy: str) -> _Skeleton:
+    names, parents, offsets, channels = skeleton = _Skeleton([], [], [], [])
     open_joints, words = [-1], iter(re.findall(r"[{}]|[^\s{}]+", hierarchy))
     for word in map(str.upper, words):
         if word in ("ROOT", "JOINT", "END"):
@@ -123,4 +138,4 @@ def _skeleton(hierarchy: str) -> tuple[list[str], list[int], list[list[float]], 
             channels[open_joints[-1]] = [(name[0], name[1:]) for name in named]
     if open_joints != [-1] or not names:
         raise ValueError("unbalanced braces")
-    return names, parents, offsets, channels
+    return skeleton

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.joint_map import joints_in_use
 from egotwin_demo.body.motion import Motion, resampled
 from egotwin_demo.body.retarget import retarget
 from egotwin_demo.body.rig import MAX_FRAMES, Rig, check_size
@@ -73,7 +74,7 @@ def _read(path: Path, animation: str | None, notes: list[str], fps: float | None
 
     match path.suffix.lower():
         case ".bvh":
-            rig = parse_bvh(path.read_text("utf-8-sig", errors="replace"), fps)
+            rig = parse_bvh(path.read_text("utf-8-sig", errors="replace"), fps, joints_in_use)
         case ".glb":
             from egotwin_demo.formats.glb_reader import read_glb  # pygltflib is slow to import
 
