@@ -1,5 +1,6 @@
 """The video half of a window: a draft goes in, and what the DiT adds to it is kept as paint."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -7,10 +8,12 @@ from functools import partial
 import numpy as np
 import torch
 from einops import reduce
+from jaxtyping import Float
 
+from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
-from egotwin_demo.model.config import POSES_PER_FRAME
+from egotwin_demo.model.config import POSES_PER_FRAME, TIME_COMPRESSION
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.video_vae import VideoLatents, video_condition
 from egotwin_demo.pipeline.models import Models
@@ -23,6 +26,15 @@ from egotwin_demo.sampling.sampler import denoise_along
 from egotwin_demo.scene.paint import Paint
 
 _BLOCK = 4
+_SAME_VIEW_M, _SAME_VIEW_RADIANS = 0.3, np.radians(12)
+
+
+def shows_more(Ts_world_camera: Float[Array, "new 4 4"], Ts_world_painted: Float[Array, "old 4 4"]) -> bool:
+    """Whether any camera stands or looks apart from all those whose view is already painted."""
+    new, old = Ts_world_camera[:, None, :3], Ts_world_painted[:, :3]
+    near = np.linalg.norm(new[..., 3] - old[..., 3], axis=-1) < _SAME_VIEW_M
+    aligned = (new[..., 2] * old[..., 2]).sum(-1) > np.cos(_SAME_VIEW_RADIANS)
+    return not (near & aligned).any(1).all()
 
 
 class Painter:
@@ -36,12 +48,12 @@ class Painter:
             self.draft = video_condition(models.config.dit, models.video_vae, pixels)
 
     def add_to(self, paint: Paint, video: VideoLatents, frames: int) -> None:
+        # Both pass through the decoder, so that its own errors cancel. It is causal, so it can stop early.
+        both = torch.cat([video, self.draft[:, :-1]])[:, :, : math.ceil((frames - 1) / TIME_COMPRESSION) + 1]
         with fast_precision(self.models.device):
-            # Both pass through the decoder, so that its own errors cancel.
-            both = self.models.video_vae.decode(torch.cat([video, self.draft[:, :-1]]))
-        painted, plain = both.clamp(0, 255)
-        unknown = 1 - torch.from_numpy(self.pixels[..., 3:].copy()).to(both.device) / 255
-        weighted = torch.cat([(painted - plain) / 255 * unknown, unknown], dim=-1)[:frames]
+            painted, plain = self.models.video_vae.decode(both)[:, :frames].clamp(0, 255)
+        unknown = 1 - torch.from_numpy(self.pixels[:frames, ..., 3:].copy()).to(both.device) / 255
+        weighted = torch.cat([(painted - plain) / 255 * unknown, unknown], dim=-1)
         # Paint is blurred over far more than a block of pixels.
         blocks = reduce(weighted, "t (h i) (w j) c -> t h w c", "sum", i=_BLOCK, j=_BLOCK).cpu().numpy()
         for camera, sums in zip(self.cameras, blocks, strict=False):

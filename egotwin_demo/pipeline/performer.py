@@ -20,7 +20,7 @@ from egotwin_demo.pipeline.errands import read_agenda
 from egotwin_demo.pipeline.itinerary import Itinerary
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.opening import Opening
-from egotwin_demo.pipeline.painting import Painter
+from egotwin_demo.pipeline.painting import Painter, shows_more
 from egotwin_demo.pipeline.reel import Reel
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, action_of, read_script
@@ -55,6 +55,7 @@ class Performer:
         self.motion, self.contacts = opening.motion, detect_contacts(opening.motion)
         self.notes: set[str] = set()
         self._done, self._step = 0.0, 0.0
+        self._Ts_world_painted = np.zeros((0, 4, 4))  # the cameras that the video branch has seen through
 
     @torch.no_grad()
     def perform(self) -> Motion:
@@ -135,9 +136,14 @@ class Performer:
             sample = denoise_along(dit, noise, given, alone, self._on_step)
         if setting is None or self.request.motion_only:
             return denoise_along(dit, sample, given, together, self._on_step)
-        painter = Painter(self.models, setting, window.decoded(sample)[0][::POSES_PER_FRAME])
+        filmed, frames = window.decoded(sample)[0][::POSES_PER_FRAME], window.poses // POSES_PER_FRAME + 1
+        cameras = setting.cameras(filmed[:frames])
+        if not shows_more(cameras, self._Ts_world_painted):
+            return denoise_along(dit, sample, given, together, self._on_step)
+        self._Ts_world_painted = np.concatenate([self._Ts_world_painted, cameras])
+        painter = Painter(self.models, setting, filmed)
         sample = denoise_along(dit, sample, replace(given, draft=painter.draft), together, self._on_step)
-        painter.add_to(self.opening.paint, sample.video, window.poses // POSES_PER_FRAME + 1)
+        painter.add_to(self.opening.paint, sample.video, frames)
         return sample
 
     def _obstacles(self, carried: Motion) -> Obstacles | None:

@@ -28,7 +28,7 @@ def make_tv2m(making: Making) -> None:
     making.sources["video"] = VIDEO
     count = (round(footage.seconds * MOTION_FPS) - 1) // POSES_PER_FRAME * POSES_PER_FRAME + 1
     eye_height_m = float(start.Ts_world_head[0, 1] @ np.append(EYES_IN_HEAD, 1))
-    estimate = partial(making.models.estimate_geometry, mirror_too=False)
+    estimate = partial(making.models.estimate_geometry, quick=True)
     tracked = track_camera(footage.frames, count, request.fov, eye_height_m, estimate, tracking)
     if tracked.lost_at_seconds:
         first = tracked.lost_at_seconds[0]

@@ -16,6 +16,7 @@ from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.vanishing import find_axes
 
 _PATCHES = 32 * 24  # as in training
+_QUICK_PATCHES = 24 * 18
 Photo = UInt8[Array, "height width 3"]
 
 
@@ -25,9 +26,9 @@ class GeometryEstimator:
         self.backbone = Backbone().to(device).eval()
         self.head = load_network(DepthHead(), weights).to(device)
 
-    def _read(self, photo: Photo, mirror_too: bool) -> tuple[Pictures, Patches]:
+    def _read(self, photo: Photo, patches: int, mirror_too: bool) -> tuple[Pictures, Patches]:
         height, width, _ = photo.shape
-        scale = (_PATCHES / (height * width)) ** 0.5
+        scale = (patches / (height * width)) ** 0.5
         size = (round(width * scale) * PATCH, round(height * scale) * PATCH)
         small = torch.from_numpy(cv2.resize(photo, size, interpolation=cv2.INTER_AREA))
         picture = small.to(self.device).permute(2, 0, 1) / 255
@@ -50,9 +51,13 @@ class GeometryEstimator:
         return log_depth.exp().numpy(), floor_logit.sigmoid().numpy()
 
     @torch.no_grad()
-    def __call__(self, photo: Photo, fov_degrees: float | None, mirror_too: bool = True) -> Geometry:
-        """The mean with the mirror image is no truer overall, but seats are found better on it."""
-        (height, width, _), read = photo.shape, self._read(photo, mirror_too)
+    def __call__(self, photo: Photo, fov_degrees: float | None, quick: bool = False) -> Geometry:
+        """The mean with the mirror image is no truer overall, but seats are found better on it.
+
+        A `quick` look is one smaller pass. A camera's path comes out as true from those.
+        """
+        height, width, _ = photo.shape
+        read = self._read(photo, _QUICK_PATCHES if quick else _PATCHES, mirror_too=not quick)
         known = None if fov_degrees is None else Lens.from_fov(fov_degrees, width, height)
         attended = self._attended(*read, known)
         ups, log_tans = (part.cpu() for part in self.head.up_and_lens(attended))
@@ -64,6 +69,6 @@ class GeometryEstimator:
 
     @torch.no_grad()
     def with_known_camera(self, photo: Photo, lens: Lens, up_in_camera: Float[Array, "3"]) -> Geometry:
-        read = self._read(photo, mirror_too=False)
+        read = self._read(photo, _PATCHES, mirror_too=False)
         depth, floor = self._surfaces(*read, self._attended(*read, lens))
         return Geometry(depth, floor, up_in_camera, lens)

@@ -23,18 +23,29 @@ _PITCH = np.radians(-8)
 _COLUMNS, _ROWS = 512, 256
 
 
+def _seen_at(
+    R_panorama_view: Float[Array, "3 3"], lens: Lens, width: int, height: int
+) -> Float[Array, "height width 2"]:
+    return PanoramaLens(1, 1).project((lens.rays(width, height) @ R_panorama_view.T).astype(np.float32))
+
+
 def view_of(
     panorama: Picture, R_panorama_view: Float[Array, "3 3"], lens: Lens, width: int, height: int
 ) -> Picture:
-    rays = (lens.rays(width, height) @ R_panorama_view.T).astype(np.float32)
-    return sampled(panorama, PanoramaLens(1, 1).project(rays), cv2.BORDER_WRAP)
+    return sampled(panorama, _seen_at(R_panorama_view, lens, width, height), cv2.BORDER_WRAP)
 
 
 def views_round(panorama: Picture) -> list[View]:
     side = int(np.clip(panorama.shape[1] // 3, 448, 1024))
-    turns = rot.about("y", _YAWS) @ rot.about("x", _PITCH)
+    R_level_view = rot.about("x", _PITCH)
+    uv = _seen_at(R_level_view, _CUT, side, side)
+    # A turn to the side only slides the view along the panorama.
     return [
-        (R_panorama_view, view_of(panorama, R_panorama_view, _CUT, side, side)) for R_panorama_view in turns
+        (
+            rot.about("y", yaw) @ R_level_view,
+            sampled(panorama, uv - np.array([yaw / (2 * np.pi), 0], np.float32), cv2.BORDER_WRAP),
+        )
+        for yaw in _YAWS
     ]
 
 
