@@ -14,6 +14,7 @@
   function seek(video, frame) {
     video.pause();
     video.currentTime = (Math.min(Math.max(frame, 0), lastFrame(video)) + 0.25) / rate();
+    follow(); // "Redo" reads the time that is shown
   }
 
   function act(video, action) {
