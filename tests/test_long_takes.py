@@ -10,12 +10,14 @@ from conftest import ROOM_PHOTO
 from numpy.testing import assert_allclose
 
 from egotwin_demo import Refusal, Request, Take, generate
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import CARRIED_POSES
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.physics import jerk
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.painting import shows_more
 from egotwin_demo.pipeline.script import Part, Script, read_script
 from egotwin_demo.pipeline.timeline import has_time_for, plan_beats
 
@@ -160,3 +162,14 @@ def test_a_damaged_take_is_refused_by_name(take, tmp_path, lost):
 def test_a_continued_take_has_no_photo_of_its_own(take):
     with pytest.raises(Refusal, match="leave out image"):
         Request(continue_from=take.folder, image=ROOM_PHOTO, prompt="nod", out="x")
+
+
+def test_a_window_is_painted_only_if_it_shows_more():
+    def camera(degrees, ahead_m):
+        return rot.rigid(rot.about("y", np.radians(degrees)), np.array([0, 1.6, ahead_m]))
+
+    painted = np.stack([camera(0, 0), camera(90, 2)])
+    assert shows_more(painted, painted[:0])
+    assert not shows_more(np.stack([camera(5, 0.1), camera(85, 1.9)]), painted)
+    for other in (camera(30, 0), camera(0, 1), camera(90, 0)):
+        assert shows_more(np.stack([camera(0, 0), other]), painted)

@@ -262,3 +262,21 @@ def test_a_take_becomes_a_gif_and_a_zip_that_opens_as_a_take(take, tmp_path):
     assert [sorted(p.relative_to(f) for p in f.rglob("*")) for f in (tmp_path / "again",)] == [
         sorted(p.relative_to(take.folder) for p in take.folder.rglob("*"))
     ]
+
+
+def test_convert_trims_at_the_nearest_frames(take, tmp_path):
+    for name, cut, kept in (
+        ("a.npz", {"start": 1.01, "end": 2}, slice(16, 33)),
+        ("b.glb", {"start": 4, "end": 99}, slice(64, None)),
+    ):
+        convert(Conversion(source=take.folder, target=tmp_path / name, **cut))
+        assert_allclose(
+            read_motion(tmp_path / name).motion.Rs_parent_joint, take.motion.Rs_parent_joint[kept], atol=1e-3
+        )
+    for name, cut, cause in (
+        ("c.bvh", {"start": 6}, "no second 6"),
+        ("c.bvh", {"start": 2, "end": 1}, "must come after"),
+        ("c.zip", {"end": 1}, "whole take"),
+    ):
+        with pytest.raises(Refusal, match=cause):
+            convert(Conversion(source=take.folder, target=tmp_path / name, **cut))

@@ -165,7 +165,7 @@ def test_every_mode_has_an_example_that_takes_one_click(page, app, tmp_path):
     page.wait_for_function(f"{VIDEO}?.videoWidth == 832")
 
 
-def test_a_capture_goes_on_to_be_a_start_pose(page, app, tmp_path):
+def test_a_capture_goes_on_to_be_the_start_pose_of_a_loop(page, app, tmp_path):
     set_up(page, tmp_path, "jump")
     open_tab(page, "Capture")
     captured = made(page, app, "a staged handshake")
@@ -173,15 +173,17 @@ def test_a_capture_goes_on_to_be_a_start_pose(page, app, tmp_path):
     press(page, "Show who is there")
     page.get_by_label("number 2").wait_for()
     press(page, "Start a take from one of its poses")
-    expect(page.get_by_label("from a file")).to_be_checked()
+    expect(page.locator("#pose_picker").get_by_label("from a file")).to_be_checked()
     first = page.locator("#pose img").get_attribute("src")
     expect(page.get_by_label("number input for Frame", exact=True)).to_have_attribute(
         "max", str(len(captured.motion) - 1)
     )
     set_slider(page, "Frame", "40")
     expect(page.locator("#pose img")).not_to_have_attribute("src", first)
-    start = made(page, app).motion.Rs_parent_joint[0, 1:]
-    assert np.allclose(start, captured.motion.Rs_parent_joint[40, 1:], atol=1e-3)
+    page.get_by_role("button", name="End pose or loop").click()
+    page.get_by_label("as it starts").check()
+    ends = made(page, app).motion.Rs_parent_joint[[0, -1], 1:]
+    assert np.allclose(ends, captured.motion.Rs_parent_joint[40, 1:], atol=1e-3)
 
 
 def test_a_timeline_is_one_take_that_can_be_extended_and_redone(page, app, tmp_path):

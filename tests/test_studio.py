@@ -123,7 +123,7 @@ def test_each_user_sees_only_their_own_history_and_no_file_by_its_path(app):
     assert httpx.get(f"{app.address}/config").status_code == 401
 
 
-@pytest.mark.parametrize("option", ["image", "pose", "model", "base_model", "out", "smplx"])
+@pytest.mark.parametrize("option", ["image", "pose", "end_pose", "model", "base_model", "out", "smplx"])
 def test_the_api_takes_no_path_on_the_server(app, option):
     with pytest.raises(AppError, match="cannot name a file|must be one of"):
         client_of(app, "bob").predict({"prompt": "wave", option: str(ROOM_PHOTO)}, api_name="/generate")

@@ -1,4 +1,4 @@
-"""Joins a motion to the poses that it has to go on from."""
+"""Joins a motion to the poses that it has to go on from, or end in."""
 
 import numpy as np
 
@@ -23,3 +23,14 @@ def eased_from(before: Motion, motion: Motion) -> Motion:
     turn = remaining[..., None] * turns[-1] + coasting[..., None] * (turns[-1] - turns[0])
     shift = shifts[-1] * ([1, 0, 1] + remaining * [0, 1, 0]) + coasting * (shifts[-1] - shifts[0])
     return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(turn))
+
+
+def eased_into(motion: Motion, pose: Motion) -> Motion:
+    """Ends exactly in `pose`. A miss along the ground is made up slowly, so that feet can stay planted."""
+    left = np.arange(len(motion))[::-1, None]
+    quickly, slowly = (
+        1 - rot.ease(left / min(poses, len(motion) - 1)) for poses in (2 * _EASE_POSES, 4 * _EASE_POSES)
+    )
+    turns = rot.to_rotvec(motion.Rs_parent_joint[-1].mT @ pose.Rs_parent_joint[0])
+    shift = (pose.pelvis - motion.pelvis[-1]) * np.hstack([slowly, quickly, slowly])
+    return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(quickly[..., None] * turns))

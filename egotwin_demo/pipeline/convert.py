@@ -1,7 +1,9 @@
 """`egotwin convert`: any motion file that we read to any that we write, with no model loaded."""
 
+import math
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +36,10 @@ class Conversion(Options):
     animation: Animation = None
     file_fps: FileFps = None
     smplx: SmplxFile = None
+    start: Annotated[float, Field(description="the second of the source to begin at", ge=0)] = 0
+    end: Annotated[float | None, Field(description="the second to stop at; else the source's end", gt=0)] = (
+        None
+    )
 
 
 def convert(conversion: Conversion) -> list[str]:
@@ -63,17 +69,23 @@ def convert(conversion: Conversion) -> list[str]:
 
 
 def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
-    source = conversion.source
+    source, trims = conversion.source, bool(conversion.start or conversion.end)
     if kind == ".zip":
+        if trims:
+            raise Refusal("A ZIP holds the whole take; leave out start and end.")
         Take.open(source).write_zip(path)
         return []
     # A take's own files have its camera and its view in them.
     own = source / {".glb": "motion.glb"}.get(kind, "side_by_side.mp4")
-    if kind in (".glb", ".gif", ".mp4") and own.is_file() and not (conversion.fps or conversion.smplx):
+    if (
+        kind in (".glb", ".gif", ".mp4")
+        and own.is_file()
+        and not (conversion.fps or conversion.smplx or trims)
+    ):
         (write_gif if kind == ".gif" else shutil.copyfile)(own, path)
         return []
 
-    recording = read_motion(source, conversion.animation, conversion.file_fps)
+    recording = _trimmed(read_motion(source, conversion.animation, conversion.file_fps), conversion)
     fps = conversion.fps or (_PREVIEW_FPS if kind in (".gif", ".mp4") else recording.fps)
     recording = Recording(recording.at(fps), fps, recording.notes)
     if kind == ".glb":
@@ -89,6 +101,19 @@ def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
             recording.motion, path, fps
         )
     return recording.notes
+
+
+def _trimmed(recording: Recording, conversion: Conversion) -> Recording:
+    """At the nearest frames, keeping both."""
+    start, end = conversion.start, conversion.end
+    if end is not None and end <= start:
+        raise Refusal(f"The end, {end:g} s, must come after the start, {start:g} s.")
+    if start > recording.seconds:
+        raise Refusal(f"The motion lasts {recording.seconds:g} s, so it has no second {start:g}.")
+    first, last = (
+        round(min(second, recording.seconds) * recording.fps) for second in (start, end or math.inf)
+    )
+    return replace(recording, motion=recording.motion[first : last + 1])
 
 
 def _film(recording: Recording, smplx: Path | None, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from egotwin_demo.pipeline.take import Take
 @dataclass(frozen=True)
 class Inputs:
     start: Motion
+    end: Motion | None  # None for a loop too, since its pose is the take's own
     photo: Photo | None
     earlier: Take | None
     motion: Motion | None
@@ -53,8 +53,11 @@ def _cut(recording: Recording, request: Request) -> Motion:
 def read_inputs(request: Request) -> Inputs:
     if request.video:
         check_footage(request.video, request.seconds)
-    file = request.motion or (None if request.pose in POSES else Path(request.pose))
-    recording = None if file is None else read_motion(file, request.animation, request.file_fps)
+    recording, ending = (
+        None if file is None else read_motion(file, request.animation, request.file_fps)
+        for file in (request.motion or request.file_of("pose"), request.file_of("end_pose"))
+    )
+    end = preset_pose(request.end_pose) if request.end_pose in POSES else None
     motion = _cut(recording, request) if recording and request.motion else None
     start = (
         preset_pose(request.pose)
@@ -63,9 +66,10 @@ def read_inputs(request: Request) -> Inputs:
     )
     return Inputs(
         start,
+        end if ending is None else pose_in(ending, request.end_pose_frame),
         None if request.image is None else read_photo(request.image),
         None if request.continue_from is None else Take.open(request.continue_from),
         motion,
         None if request.smplx is None else read_smplx_model(request.smplx),
-        recording.notes if recording else [],
+        [note for read in (recording, ending) if read for note in read.notes],
     )

@@ -16,10 +16,10 @@ from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.loading import load_models, load_repainter
 from egotwin_demo.pipeline.opening import write_photo, write_scene
 from egotwin_demo.pipeline.reel import Frame, Reel
-from egotwin_demo.pipeline.request import POSES, Request
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.setting import Setting, starts_level
 from egotwin_demo.pipeline.survey import Survey, remembered_survey
-from egotwin_demo.pipeline.take import PHOTO, POSE, Progress
+from egotwin_demo.pipeline.take import END_POSE, PHOTO, POSE, Progress
 from egotwin_demo.render.gl import renderer_name
 from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.pictures import resized
@@ -55,10 +55,11 @@ class Making:
         self.repainter = load_repainter(request.base_model, request.fast) if repaints else None
         # The steps and the shortcuts are the repainting's, where nearly all the time goes.
         self.request = request.model_copy(update={"steps": None, "fast": False}) if repaints else request
-        if request.pose not in POSES:
-            (folder / POSE).parent.mkdir()
-            write_motion_npz(inputs.start, folder / POSE)
-            self.sources |= {"pose": POSE, "pose_frame": 0}
+        for option, pose, copy in (("pose", inputs.start, POSE), ("end_pose", inputs.end, END_POSE)):
+            if pose and request.file_of(option):
+                (folder / copy).parent.mkdir(exist_ok=True)
+                write_motion_npz(pose, folder / copy)
+                self.sources |= {option: copy, f"{option}_frame": 0}
 
     def stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
         def report(share: float) -> None:

@@ -12,10 +12,11 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts, follow_feet, kept_above_floor, landed, plant_feet
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
-from egotwin_demo.body.seams import eased_from
+from egotwin_demo.body.seams import eased_from, eased_into
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.model.config import POSES_PER_FRAME
+from egotwin_demo.pipeline.ending import Ending, with_time_to_end
 from egotwin_demo.pipeline.errands import read_agenda
 from egotwin_demo.pipeline.itinerary import Itinerary
 from egotwin_demo.pipeline.models import Models
@@ -48,9 +49,10 @@ class Performer:
         opening: Opening,
         progress: Callable[[float], None] = lambda share: None,
         reel: Reel | None = None,
+        ending: Ending | None = None,
     ) -> None:
         self.models, self.request, self.opening, self.progress = models, request, opening, progress
-        self.reel, self.steps = reel, request.steps_of(models.config)
+        self.reel, self.ending, self.steps = reel, ending, request.steps_of(models.config)
         self.generator = torch.Generator().manual_seed(seed)
         self.motion, self.contacts = opening.motion, detect_contacts(opening.motion)
         self.notes: set[str] = set()
@@ -66,9 +68,17 @@ class Performer:
             self._done = (len(self.motion) - len(before)) / poses
             steps = self.steps if self.reel else 2 * self.steps  # a detour is sampled again
             self._step = (beat.poses - min(len(self.motion), CARRIED_POSES)) / (steps * (poses + 16))
-            self._add(beat)
-        motion = self.motion if self.request.free_feet else plant_feet(self.motion, self.contacts)
-        return kept_above_floor(eased_from(before, landed(motion)))[:poses]
+            self._add(beat, len(before) - 1 + poses)
+        if self.ending is None:
+            return self._grounded(self.motion)[:poses]
+        motion = self.motion[: len(before) - 1 + poses]
+        last = self.ending.placed(motion[-1:])
+        # Planting the feet moves the legs, so the little that it undoes is made up again.
+        return eased_into(self._grounded(eased_into(motion, last)), last)
+
+    def _grounded(self, motion: Motion) -> Motion:
+        motion = motion if self.request.free_feet else plant_feet(motion, self.contacts[: len(motion)])
+        return kept_above_floor(eased_from(self.opening.motion, landed(motion)))
 
     def _plan(self) -> tuple[int, Iterable[Beat]]:
         request, before, setting = self.request, self.opening.motion, self.opening.setting
@@ -90,13 +100,14 @@ class Performer:
         self.notes.update(script.notes)
         if not has_time_for(script, poses):
             self.notes.add("There is too little time for every part of the action; make the take longer.")
-        return poses, plan_beats(script, poses, len(before))
+        beats = plan_beats(script, poses, len(before))
+        return poses, with_time_to_end(beats) if self.ending else beats
 
     def _on_step(self) -> None:
         self._done += self._step
         self.progress(min(self._done, 1))
 
-    def _add(self, beat: Beat) -> None:
+    def _add(self, beat: Beat, whole_poses: int) -> None:
         models, setting = self.models, self.opening.setting
         if not models.text_encoder.fits(beat.text):
             self.notes.add("The action is too long for the model to read every word; keep it short.")
@@ -104,15 +115,15 @@ class Performer:
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
         noise = Sample.noise(models.config.dit, self.generator, models.device)
         given = window.conditions(beat.text, self.request)
-        if beat.guide is not None:
-            given = replace(given, known=window.known_guide(beat.guide))
         # A model that draws its own video sees the room there, and a fence would part the two.
         obstacles = None if beat.guide is not None or self.reel else self._obstacles(carried)
+        last = whole_poses - 1 - (len(self.motion) - len(carried))
+        given, led = self._led(window, noise, given, beat.guide, obstacles, last)
         if self.reel:
             frames = beat.poses // POSES_PER_FRAME + 1
             sample = self.reel.shoot(noise, given, lockstep(self.steps), frames, self._on_step)
         else:
-            sample = self._motion_first(window, noise, given, obstacles)
+            sample = self._finished(window, led or self._alone(noise, given), given)
         motion, contacts = window.decoded(sample)
         motion, contacts = motion[: beat.poses], contacts[: beat.poses]
         if beat.guide is not None:
@@ -125,15 +136,39 @@ class Performer:
         self.motion = self.motion.followed_by(motion[1:])
         self.contacts = np.concatenate([self.contacts, contacts[len(carried) :]])
 
-    def _motion_first(
-        self, window: Window, noise: Sample, given: Conditions, obstacles: Obstacles | None
-    ) -> Sample:
-        dit, setting, (alone, together) = self.models.dit, self.opening.setting, motion_leads(self.steps)
-        sample = denoise_along(dit, noise, given, alone, self._on_step)
-        if obstacles is not None and (detour := self._detour(obstacles, window, sample)) is not None:
-            self.notes.add("The path was shortened or bent to keep clear of what the photo shows.")
-            given = replace(given, known=window.known(detour))
-            sample = denoise_along(dit, noise, given, alone, self._on_step)
+    def _alone(self, noise: Sample, given: Conditions) -> Sample:
+        return denoise_along(self.models.dit, noise, given, motion_leads(self.steps)[0], self._on_step)
+
+    def _led(
+        self,
+        window: Window,
+        noise: Sample,
+        given: Conditions,
+        guide: Guide | None,
+        obstacles: Obstacles | None,
+        last: int,
+    ) -> tuple[Conditions, Sample | None]:
+        """With all that is known of the way and of the take's `last` pose, and a trial if it still holds."""
+        detour, trial = None, None
+
+        def known(of: Window) -> Conditions:
+            return replace(given, known=of.known(detour) if guide is None else of.known_guide(guide))
+
+        if obstacles is not None:
+            trial = self._alone(noise, known(window))
+            if (detour := self._detour(obstacles, window, trial)) is not None:
+                self.notes.add("The path was shortened or bent to keep clear of what the photo shows.")
+                trial = None
+        if self.ending is not None and len(window.carried) <= last < window.poses:
+            free = window.decoded(trial or self._alone(noise, known(window)))[0][: last + 1]
+            pose = self.ending.placed(free[-1:])
+            window, trial = replace(window, key=(last, pose)), None
+            detour = eased_into(free, pose).positions[np.minimum(np.arange(window.poses), last), HEAD]
+        return known(window), trial
+
+    def _finished(self, window: Window, sample: Sample, given: Conditions) -> Sample:
+        """From where the motion alone has got to, with the video."""
+        dit, setting, together = self.models.dit, self.opening.setting, motion_leads(self.steps)[1]
         if setting is None or self.request.motion_only:
             return denoise_along(dit, sample, given, together, self._on_step)
         filmed, frames = window.decoded(sample)[0][::POSES_PER_FRAME], window.poses // POSES_PER_FRAME + 1

@@ -16,6 +16,8 @@ USUAL_SECONDS = 5.0
 USUAL_PIXELS = 480
 FRAME_RATES = (8, 16, 24)
 POSES = ("stand", "sit", "crouch")
+LOOP = "start"  # as an end pose
+NAMED_POSES = {"pose": POSES, "end_pose": (LOOP, *POSES)}
 # The lowest and highest value of each number.
 LIMITS: dict[str, tuple[float, float]] = {
     "seconds": (1, 60),
@@ -34,9 +36,13 @@ _MODES = {
     "tm2v": (
         "The mode tm2v",
         ("motion", "image"),
-        ("video", "pose", "continue_from", "motion_only", "target", "free_feet"),
+        ("video", "pose", "continue_from", "motion_only", "target", "free_feet", "end_pose"),
     ),
-    "tv2m": ("The mode tv2m", ("video",), ("motion", "image", "continue_from", "target", "depth_model")),
+    "tv2m": (
+        "The mode tv2m",
+        ("video",),
+        ("motion", "image", "continue_from", "target", "depth_model", "end_pose"),
+    ),
 }
 _CONTINUED = ("A continued take", (), ("image", "fov", "pose", "motion", "video", "depth_model"))
 
@@ -118,10 +124,20 @@ class Request(Options):
         False
     )
     free_feet: Annotated[bool, Field(description="leave the feet as the model made them, not locked")] = False
+    end_pose: Annotated[
+        str | None, Field(description="the last pose: start for a loop, stand, sit, crouch or a motion file")
+    ] = None
+    end_pose_frame: Annotated[
+        int, Field(description="which frame of the end pose's file; -1 is the last")
+    ] = -1
 
     @property
     def poses(self) -> int:
         return poses_in(self.seconds or USUAL_SECONDS)
+
+    def file_of(self, pose_option: str) -> Path | None:
+        pose = getattr(self, pose_option)
+        return None if pose in (None, *NAMED_POSES[pose_option]) else Path(pose)
 
     def steps_of(self, config: ModelConfig) -> int:
         return self.steps or config.steps // (2 if self.fast else 1)
@@ -166,19 +182,25 @@ class Request(Options):
             raise Refusal('The action is empty; say what to do, such as "walk forward".')
         return " ".join(prompt.encode(errors="replace").decode().split())
 
-    @field_validator("model", "pose", "depth_model", "base_model", mode="before")
+    @field_validator("model", *NAMED_POSES, "depth_model", "base_model", mode="before")
     @classmethod
     def _may_be_a_path(cls, name: object) -> object:
         return str(name) if isinstance(name, Path) else name
 
-    @field_validator("pose")
+    @field_validator(*NAMED_POSES)
     @classmethod
-    def _is_preset_or_file(cls, pose: str) -> str:
-        if pose.strip().lower() in POSES:
+    def _is_preset_or_file(cls, pose: str | None, info: Any) -> str | None:
+        if pose is None:
+            return None
+        *names, last = NAMED_POSES[info.field_name]
+        if pose.strip().lower() in (*names, last):
             return pose.strip().lower()
         path = as_a_shell_reads_it(Path(pose))
         if not pose or not (path.suffix or os.path.isdir(path)):  # noqa: PTH112 (Path.is_dir raises on long names)
-            raise Refusal(f"The pose must be stand, sit or crouch, or a motion file, not {pose!r:.60}.")
+            raise Refusal(
+                f"The {info.field_name.replace('_', ' ')} must be {', '.join(names)} or {last}, "
+                f"or a motion file, not {pose!r:.60}."
+            )
         return str(path)
 
     @model_validator(mode="before")

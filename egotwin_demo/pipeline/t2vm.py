@@ -7,6 +7,7 @@ from itertools import chain
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.config import POSES_PER_FRAME
+from egotwin_demo.pipeline.ending import Ending
 from egotwin_demo.pipeline.exports import write_motion_files
 from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.opening import (
@@ -18,6 +19,7 @@ from egotwin_demo.pipeline.opening import (
 )
 from egotwin_demo.pipeline.performer import Performer
 from egotwin_demo.pipeline.reel import Frame, Reel
+from egotwin_demo.pipeline.request import LOOP
 from egotwin_demo.pipeline.take import EARLIER, Take
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 
@@ -61,7 +63,10 @@ def make_t2vm(making: Making) -> None:
         making.prepare(opening.setting)
     reel = Reel(making.models, frames) if frames and not making.repainter else None
     performing = making.stage("Performing", 0.25, 0.9 if reel else 0.6)
-    performer = Performer(making.models, request, making.seed, opening, performing, reel)
+    ending = Ending(inputs.end) if inputs.end else None
+    if request.end_pose == LOOP:
+        ending = Ending(before[:1] or opening.motion[-1:], loops=True)
+    performer = Performer(making.models, request, making.seed, opening, performing, reel, ending)
     motion = performer.perform()
     making.notes, making.poses = making.notes | performer.notes, len(motion)
     if opening.setting is None:

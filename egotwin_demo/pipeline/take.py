@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 _LARGEST_RECORD_BYTES = 10**6
 RECORD, MOTION = "take.json", "motion.npz"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
-POSE, VIDEO = "source/pose.npz", "source/video.mp4"
+POSE, END_POSE, VIDEO = "source/pose.npz", "source/end_pose.npz", "source/video.mp4"
 _FILES = (
     RECORD,
     MOTION,
@@ -38,6 +38,7 @@ _FILES = (
     PHOTO,
     SCENE,
     POSE,
+    END_POSE,
     VIDEO,
 )
 

@@ -35,6 +35,7 @@ class Window:
     carried: Motion
     contacts: Bool[Array, "carried 4"]
     poses: int = WINDOW_POSES
+    key: tuple[int, Motion] | None = None  # a later pose that is known whole, with its number
 
     @cached_property
     def _features(self) -> Float[Array, "carried 286"]:
@@ -86,6 +87,11 @@ class Window:
         features[: self.poses, PARTS["head_rotation"]] = rot.to_6d(Ts_start_head[:, :3, :3])
         mask[: self.poses, columns] = mask[self.poses - 1, list(at_end)] = True
         features[: len(self.carried)] = self._features
+        if self.key is not None:
+            number, pose = self.key
+            to_features = self.models.config.representation.to_features
+            features[number] = to_features(self.carried[:1].followed_by(pose), np.zeros((2, 4), bool))[1]
+            mask[number] = True
         mask[: len(self.carried)] = mask[: self.poses, Known.ACTING] = True
         return known_tokens(self.models.motion_vae, self._batched(features), self._batched(mask))
 

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.request import POSES
+from egotwin_demo.pipeline.request import NAMED_POSES
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import Studio, Work, refusals_shown, session_of
@@ -38,9 +38,10 @@ def add_api(studio: Studio) -> None:
             history, options = studio.history(visit), options or {}
             if not isinstance(options, dict):
                 raise Refusal("The options must be one JSON object.")
-            if named := sorted(_PATHS & options.keys()) + ["pose"] * (
-                options.get("pose", "stand") not in POSES
-            ):
+            files_as_poses = [
+                name for name, own in NAMED_POSES.items() if options.get(name) not in (None, *own)
+            ]
+            if named := sorted(_PATHS & options.keys()) + files_as_poses:
                 raise Refusal(f"The option {named[0]} cannot name a file on the server; upload the file.")
             offered = studio.models.options(options.get("model", next(iter(studio.models.by_name))))
             options |= offered if kind is generating else {"model": offered["model"]}
@@ -58,10 +59,13 @@ def add_api(studio: Studio) -> None:
         motion: Upload = None,
         video: Upload = None,
         pose: Upload = None,
+        end_pose: Upload = None,
         visit: gr.Request = _FILLED_IN,
     ) -> dict[str, Any]:
         """Makes a take from `egotwin generate`'s options, and returns its name, files and record."""
-        return made(visit, generating, options, image=image, motion=motion, video=video, pose=pose)
+        return made(
+            visit, generating, options, image=image, motion=motion, video=video, pose=pose, end_pose=end_pose
+        )
 
     def capture(video: Upload, options: Any = None, visit: gr.Request = _FILLED_IN) -> dict[str, Any]:
         """Captures the motion in a video or the pose in a photo, with `egotwin capture`'s options."""
@@ -109,7 +113,7 @@ def add_api(studio: Studio) -> None:
         return gr.Textbox(value, visible=False)
 
     endpoints: list[tuple[Callable[..., Any], list[Any], Any]] = [
-        (generate, [json(), *files(4)], json()),
+        (generate, [json(), *files(5)], json()),
         (capture, [*files(1), json()], json()),
         (stage, [json(), *files(2)], json()),
         (history, [], json()),

@@ -14,7 +14,7 @@ from egotwin_demo.resources import ASSETS
 from egotwin_demo.ui.model_menu import ModelMenu
 from egotwin_demo.ui.pose_picker import pose_picker
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.settings import USED, asked_in, options_of, values_of
+from egotwin_demo.ui.settings import ANY_POSE, USED, asked_in, options_of, values_of
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
@@ -91,7 +91,7 @@ class CreatePanel:
                 placeholder="None",
                 elem_id="target",
             )
-            c |= pose_picker()
+            c |= pose_picker("pose") | pose_picker("end_pose")
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
@@ -204,7 +204,7 @@ class CreatePanel:
             named: dict[str, Any] = {
                 name: value if name == "prompt" else EXAMPLES / value for name, value in example.items()
             }
-            named |= {"target": "", "pose": "stand", "use_timeline": False}
+            named |= {"target": "", "pose": "stand", "end_pose": ANY_POSE, "use_timeline": False}
             button.click(filling(named), None, list(self.inputs), **QUIET).then(
                 make, self.inputs, viewer.outputs, **RAW
             )

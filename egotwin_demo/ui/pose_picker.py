@@ -1,6 +1,6 @@
-"""The start pose: a preset, or a frame of the user's own file, shown before it is used."""
+"""The start or end pose: a preset, or a frame of the user's own file, shown before it is used."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,19 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.pipeline.inputs import pose_in
-from egotwin_demo.pipeline.request import POSES
+from egotwin_demo.pipeline.request import LOOP, POSES
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
-from egotwin_demo.ui.settings import FROM_FILE
+from egotwin_demo.ui.settings import ANY_POSE, FROM_FILE
 from egotwin_demo.ui.studio import QUIET, refusals_shown
 
+_PICKERS: dict[str, tuple[str, list[Any], str]] = {
+    "pose": ("Start pose", [*POSES], "The photo is taken to be from its eyes"),
+    "end_pose": (
+        "End pose or loop",
+        [ANY_POSE, ("as it starts: a loop", LOOP), *POSES],
+        "The take ends in it, wherever the action has led",
+    ),
+}
 _read_once = lru_cache(maxsize=4)(read_motion)
 
 
@@ -22,11 +30,9 @@ def _preview(choice: str, upload: str | None, frame: float | None) -> Any:
     from egotwin_demo.render.body_view import render_body_view
 
     try:
-        pose = (
-            preset_pose(choice)
-            if choice in POSES
-            else upload and pose_in(_read_once(Path(upload)), int(frame or 0))
-        )
+        pose = preset_pose(choice) if choice in POSES else None
+        if choice == FROM_FILE and upload:
+            pose = pose_in(_read_once(Path(upload)), int(frame or 0))
     except Refusal:  # it was shown at the upload, or the number is still being typed
         return None
     with refusals_shown():
@@ -35,27 +41,23 @@ def _preview(choice: str, upload: str | None, frame: float | None) -> Any:
         )
 
 
-def _frames_of(upload: str | None) -> Any:
+def _frames_of(option: str, upload: str | None) -> Any:
     with refusals_shown():
         last = len(_read_once(Path(upload)).motion) - 1 if upload else 0
-    return gr.Slider(maximum=max(last, 1), value=0, interactive=last > 0)
+    return gr.Slider(maximum=max(last, 1), value=last if option == "end_pose" else 0, interactive=last > 0)
 
 
-def pose_picker() -> dict[str, Any]:
+def pose_picker(option: str) -> dict[str, Any]:
     """Its controls, by the names of `Request`'s options, and the file."""
-    with gr.Accordion("Start pose", open=False) as folded, gr.Row():
+    title, named, about = _PICKERS[option]
+    with gr.Accordion(title, open=False, elem_id=f"{option}_picker") as folded, gr.Row():
         with gr.Column(min_width=170):
-            choice = gr.Radio(
-                [*POSES, FROM_FILE],
-                value="stand",
-                label="Pose",
-                info="The photo is taken to be from its eyes",
-            )
+            choice = gr.Radio([*named, FROM_FILE], value=named[0], label="Pose", info=about)
             with gr.Column(visible=False) as from_file:
                 file = gr.File(label="BVH, GLB, NPZ, NPY", height=130)
                 frame = gr.Slider(0, 1, 0, step=1, label="Frame")
         preview = gr.Image(
-            show_label=False, interactive=False, height=210, min_width=150, buttons=[], elem_id="pose"
+            show_label=False, interactive=False, height=210, min_width=150, buttons=[], elem_id=option
         )
 
     def chosen(pose: str) -> tuple[Any, ...]:
@@ -63,6 +65,6 @@ def pose_picker() -> dict[str, Any]:
 
     showing: dict[str, Any] = {"fn": _preview, "inputs": [choice, file, frame], "outputs": preview, **QUIET}
     choice.change(chosen, choice, [from_file, folded], **QUIET)
-    file.change(_frames_of, file, frame, **QUIET).then(**showing)
+    file.change(partial(_frames_of, option), file, frame, **QUIET).then(**showing)
     gr.on([folded.expand, choice.change, frame.input], trigger_mode="always_last", **showing)
-    return {"pose": choice, "pose_file": file, "pose_frame": frame}
+    return {option: choice, f"{option}_file": file, f"{option}_frame": frame}

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.request import POSES, Request
-from egotwin_demo.pipeline.take import MOTION, PHOTO, POSE, VIDEO, read_record
+from egotwin_demo.pipeline.request import NAMED_POSES, POSES, Request
+from egotwin_demo.pipeline.take import END_POSE, MOTION, PHOTO, POSE, VIDEO, read_record
 from egotwin_demo.ui.studio import uploaded
 
-FROM_FILE = "from a file"
+FROM_FILE, ANY_POSE = "from a file", "any"
 # The controls that each mode uses, beside its uploads.
 SHARED = ("text_scale", "steps", "fps", "size", "fast")
 USED = {
-    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", "pose"),
+    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", *NAMED_POSES),
     "tm2v": (*SHARED, "motion_scale"),
     "tv2m": (*SHARED, "video_scale"),
 }
@@ -55,19 +55,23 @@ def options_of(values: dict[str, Any]) -> dict[str, Any]:
     options["seconds"] = options["seconds"] or None
     if values["use_timeline"] and (timeline := _timeline(values["timeline"])):
         options["prompt"], options["seconds"] = timeline
-    if values["pose"] == FROM_FILE:
-        options |= {"pose": uploaded(values["pose_file"], "a pose file"), "pose_frame": values["pose_frame"]}
-    elif values["pose"] not in POSES:  # through the API it could be any path on this machine
-        raise Refusal("Choose a start pose, or upload a file for it.")
+    for name, what in (("pose", "a start pose"), ("end_pose", "an end pose")):
+        if values[name] == FROM_FILE:
+            options[name] = uploaded(values[f"{name}_file"], f"a file for {what}")
+            options[f"{name}_frame"] = values[f"{name}_frame"]
+        elif values[name] == ANY_POSE:
+            del options[name]
+        elif values[name] not in NAMED_POSES[name]:  # through the API it could be any path on this machine
+            raise Refusal(f"Choose {what}, or upload a file for it.")
     return options
 
 
 def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     """From a take's request. With its `folder`, its own copies of the inputs come back too."""
-    mode, pose = asked.get("mode", "t2vm"), asked.get("pose", "stand")
+    mode, pose, end = asked.get("mode", "t2vm"), asked.get("pose", "stand"), asked.get("end_pose") or ANY_POSE
     if mode not in tuple(USED):
         return {}
-    names = {"prompt", "seed", "target", "model", *USED["t2vm"]} - {"pose"}
+    names = {"prompt", "seed", "target", "model", *USED["t2vm"]} - NAMED_POSES.keys()
     given = names & asked.keys() - ({"seconds"} if mode != "t2vm" else set())
     request = Request(out=Path(), image=Path(), **{name: asked[name] for name in given})
     values = {name: value for name in names if (value := getattr(request, name)) is not None}
@@ -78,8 +82,9 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         "target": ", ".join(f"{part:g}" for part in request.target or ()),
         "seconds": request.seconds or 0,
         "pose": pose if pose in POSES else FROM_FILE,
+        "end_pose": end if end in (ANY_POSE, *NAMED_POSES["end_pose"]) else FROM_FILE,
     }
-    sources = {"image": PHOTO, "video": VIDEO, "pose_file": POSE} | (
+    sources = {"image": PHOTO, "video": VIDEO, "pose_file": POSE, "end_pose_file": END_POSE} | (
         {"motion": MOTION} if mode == "tm2v" else {}
     )
     return values | {
