@@ -22,7 +22,7 @@ from egotwin_demo.model.device import best_device, fast_precision, weight_dtype
 from egotwin_demo.model.dit import Dit, Noisy
 from egotwin_demo.model.embeddings import video_rotary
 from egotwin_demo.model.known import KNOWN_CHANNELS
-from egotwin_demo.model.placement import Plan, free_gb, has_fp8, plan_for, ready_to_sample, to_fp8
+from egotwin_demo.model.placement import can_compile, compile_blocks, free_gb, has_fp8, plan_for, to_fp8
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.large_models import unload_large_model
 from egotwin_demo.pipeline.loading import base_for_this_device
@@ -110,7 +110,7 @@ def _pass_table(dit: Dit, twin: Any, sampling: Sampling) -> Table:
     text, t = torch.cat(sampling.given.words), torch.full((2,), 500, device=device)
     stacked = torch.cat([noise, noise], dim=1).transpose(1, 2).to(twin.dtype)
     rotary = diffusers_rotary(video_rotary(config, device), config)
-    if device.type == "cuda":
+    if can_compile(device):
         for block in twin.transformer_blocks:
             block.compile()
 
@@ -126,7 +126,7 @@ def _pass_table(dit: Dit, twin: Any, sampling: Sampling) -> Table:
     about = f"The peak is the {'stated' if stated else 'measured'} {stated or peak:.3g} TFLOP/s."
     table = Table(f"One pass of the video branch, {pass_tflop(config):.3g} TFLOP", [about])
     theirs: Callable[[], Any] = partial(twin, stacked, text.to(twin.dtype), t, image_rotary_emb=rotary)
-    for name, work in {"diffusers" + ", compiled" * (device.type == "cuda"): theirs, "ours": ours}.items():
+    for name, work in {"diffusers" + ", compiled" * can_compile(device): theirs, "ours": ours}.items():
         seconds = min(_timed(work, device) for _ in range(4)) / 2
         share = pass_tflop(config) / seconds / (stated or peak)
         table.rows[name] = {"Seconds": Figure(seconds), "% of the peak": Figure(100 * share)}
@@ -140,7 +140,10 @@ def _speed_tables(base: Path, device: torch.device) -> list[Table]:
     baseline, made = Baseline(dit), {}
     made["baseline"] = sampling.row(baseline, baseline.blocks)
     del baseline
-    made["ours"] = sampling.row(ready_to_sample(dit, device, Plan(), fp8=False), dit.transformer_blocks)
+    made["ours, not compiled"] = sampling.row(dit, dit.transformer_blocks)
+    if can_compile(device):
+        compile_blocks(dit)
+        made["ours"] = sampling.row(dit, dit.transformer_blocks)
     one_pass = _pass_table(dit, diffusers_twin(dit), sampling)
     if has_fp8(device):
         to_fp8(dit)

@@ -1,6 +1,7 @@
 """Fits a large model to the card: what stays on it, and what is streamed from main memory."""
 
 import importlib.util
+import shutil
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
@@ -74,6 +75,12 @@ def placed(network: _Network, blocks: Iterable[nn.Module], device: torch.device,
     return network
 
 
+def can_compile(device: torch.device) -> bool:
+    if device.type == "cuda":  # Triton builds its launchers with the system's compiler
+        return bool(importlib.util.find_spec("triton") and shutil.which("gcc"))
+    return bool(shutil.which("g++"))
+
+
 def compile_blocks(dit: Dit) -> None:
     """All but attention, which is fused already. The layers share the graphs, so it takes seconds."""
     torch._dynamo.config.recompile_limit = 64  # one for each batch size and set of streams
@@ -107,6 +114,6 @@ def ready_to_sample(dit: Dit, device: torch.device, plan: Plan, fp8: bool) -> Di
     if device.type == "cuda" and not plan.dit_streamed:
         if fp8 and has_fp8(device):
             to_fp8(dit)
-        if importlib.util.find_spec("triton"):
+        if can_compile(device):
             compile_blocks(dit)
     return dit
