@@ -1,6 +1,8 @@
 """The `egotwin` command. Each subcommand's flags are the fields of one `Options` class."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -197,6 +199,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "eval": (EvalOptions, _eval),
     "bench": (BenchOptions, _bench),
 }
+_ONE_SHOT = ("generate", "capture", "stage", "lift")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -227,13 +230,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit the terminal's encoding
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that temporary files are removed
+    # Walking the libraries' objects for cycles costs a second as they are imported, and another at exit.
+    thresholds = gc.get_threshold()
     try:
         given = vars(_parser().parse_args(arguments))
-        options, run = _COMMANDS[given.pop("command")]
+        options, run = _COMMANDS[command := given.pop("command")]
+        if command in _ONE_SHOT:
+            gc.set_threshold(50_000)
         run(options(**given))
     except Refusal as refusal:
         print(f"egotwin: {refusal}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.set_threshold(*thresholds)
+        atexit.register(gc.freeze)
     return 0

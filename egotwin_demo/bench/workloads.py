@@ -96,6 +96,7 @@ class Workloads:
                 "generate", partial(dict, image=_EXAMPLES / "panorama.jpg", prompt="spin"), 5
             ),
             "take, to a target": self.from_photo("walk there", target=(0.5, 0.85), seconds=5),
+            "take, a loop": self.from_photo("shadow box", end_pose="start"),
             "take, 24 fps at 720": self.from_photo("kneel down", fps=24, size=720),
             "take, 60 s": self.from_photo("stroll about, then look around, then dance", seconds=60),
             "take, continued": Workload(
