@@ -16,9 +16,13 @@ def from_rotvec(rotvec: Float[Array, "*batch 3"]) -> Float[Array, "*batch 3 3"]:
     return Rotation.from_rotvec(rotvec.reshape(-1, 3)).as_matrix().reshape(*rotvec.shape, 3)
 
 
+def to_scipy(R: Float[Array, "*batch 3 3"]) -> Rotation:
+    """Unchecked, since SciPy would run an SVD on every matrix that has been through float32."""
+    return Rotation.from_matrix(R, assume_valid=True)
+
+
 def to_rotvec(R: Float[Array, "*batch 3 3"]) -> Float[Array, "*batch 3"]:
-    flat = Rotation.from_matrix(R.reshape(-1, 3, 3), assume_valid=True)
-    return flat.as_rotvec().reshape(R.shape[:-1])
+    return to_scipy(R.reshape(-1, 3, 3)).as_rotvec().reshape(R.shape[:-1])
 
 
 def about(axis: str, radians: Float[Array, "*batch"] | float) -> Float[Array, "*batch 3 3"]:

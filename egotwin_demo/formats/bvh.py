@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.spatial.transform import Rotation
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -26,7 +25,7 @@ class _Skeleton(NamedTuple):
 
 def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
     """Metres and Y up. Zero rotations give a T-pose, and the root's channels are its world position."""
-    turns = (Rotation.from_matrix(own) for own in motion.Rs_parent_joint.swapaxes(0, 1))
+    turns = (rot.to_scipy(own) for own in motion.Rs_parent_joint.swapaxes(0, 1))
     angles = np.stack([own.as_euler("YZX", degrees=True, suppress_warnings=True) for own in turns], axis=1)
     angles = np.unwrap(angles, period=360, axis=0)  # importers interpolate channels, not rotations
     header = [

@@ -8,7 +8,6 @@ import imageio.v3 as iio
 import numpy as np
 import pygltflib as gltf
 from jaxtyping import Float, Int, UInt8
-from scipy.spatial.transform import Rotation
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -99,7 +98,7 @@ def write_stage_glb(
 
 
 def _add_camera(document: _Document, name: str, T_parent_camera: Float[Array, "4 4"], lens: Lens) -> int:
-    file, turn = document.file, Rotation.from_matrix(T_parent_camera[:3, :3]).as_quat()
+    file, turn = document.file, rot.to_scipy(T_parent_camera[:3, :3]).as_quat()
     view = gltf.Perspective(
         aspectRatio=lens.tan_x / lens.tan_y, yfov=float(2 * np.arctan(lens.tan_y)), znear=0.06
     )
@@ -185,7 +184,7 @@ def _animate(
     fps: float,
 ) -> None:
     """The node `first` moves, and it and those after it turn."""
-    quaternions = np.stack([Rotation.from_matrix(own).as_quat() for own in Rs.swapaxes(0, 1)], axis=1)
+    quaternions = np.stack([rot.to_scipy(own).as_quat() for own in Rs.swapaxes(0, 1)], axis=1)
     # q and -q are one rotation, but some importers would swing the long way between them.
     flips = np.where((quaternions[1:] * quaternions[:-1]).sum(-1) < 0, -1, 1)
     quaternions[1:] *= np.cumprod(flips, axis=0)[..., None]

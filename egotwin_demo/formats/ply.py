@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, UInt8
-from scipy.spatial.transform import Rotation
 from scipy.special import logit
 
 from egotwin_demo.arrays import Array
@@ -56,6 +55,6 @@ def write_splats(surfels: Surfels, path: Path) -> None:
         "f_dc_0 f_dc_1 f_dc_2": (surfels.colours / 255 - 0.5) / _FIRST_HARMONIC,
         "opacity": np.full((len(sizes), 1), logit(0.98)),
         "scale_0 scale_1 scale_2": np.log(np.maximum(sizes, 1e-5)),
-        "rot_0 rot_1 rot_2 rot_3": Rotation.from_matrix(axes, assume_valid=True).as_quat(scalar_first=True),
+        "rot_0 rot_1 rot_2 rot_3": rot.to_scipy(axes).as_quat(scalar_first=True),
     }
     _write(groups, path)
