@@ -25,6 +25,7 @@ from egotwin_demo.evaluation.world_errors import CHUNK_FRAMES, world_errors
 from egotwin_demo.formats.footage import import_footage
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.model.checkpoint import load_network
+from egotwin_demo.pipeline.capturing import people_finder
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.training.capture_data.rendered import film_person, performances
@@ -34,7 +35,7 @@ BODY = named("shoulder", "elbow", "wrist", "hip", "knee", "ankle", "toe")
 
 
 def watched_in(video: Path, lens: Lens) -> Watched:
-    find = load_models("compact").find_things
+    find = people_finder(load_models("compact"))
     with tempfile.TemporaryDirectory() as scratch:
         footage = import_footage(video, Path(scratch, "copy.mp4"), None, 720)
         moment = first_people(footage, 0, find, lambda: None)

@@ -38,7 +38,7 @@ _PHONE_TANGENT = 0.58  # of half the angle along the longer side
 _DETECTOR_PIXELS = 360 * 480
 
 
-def _finder(models: Models) -> FindThings:
+def people_finder(models: Models) -> FindThings:
     return lambda frame: models.find_things(frame, _DETECTOR_PIXELS)
 
 
@@ -51,7 +51,7 @@ def _lens(fov_degrees: float | None, frame: Frame) -> Lens:
 
 @contextmanager
 def _opened(request: CaptureRequest, progress: Progress) -> Iterator[tuple[Footage | Photo, Moment]]:
-    find_things = _finder(load_models(request.model))
+    find_things = people_finder(load_models(request.model))
     if is_photo(request.video):
         photo = read_photo(request.video)
         if not (people := people_in(photo.pixels, find_things)):
@@ -115,7 +115,7 @@ def capture_into(folder: Path, request: CaptureRequest, progress: Progress) -> d
             def on_frame() -> None:  # every frame is read twice: for the person, and for the background
                 progress(0.1 + 0.45 * min(next(done) / (2 * source.seconds * MOTION_FPS), 1), "Following")
 
-            watched = watch(source, lens, moment, person, _finder(models), on_frame)
+            watched = watch(source, lens, moment, person, people_finder(models), on_frame)
             notes += _gaps(watched, source)
         recovered = recover(models.capture_network, watched.observation, watched.camera_stays_put)
         if isinstance(source, Photo):

@@ -21,6 +21,7 @@ from egotwin_demo.formats.npz import open_npz
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
 from egotwin_demo.pipeline.filming import ego_frames
+from egotwin_demo.pipeline.scene_frames import stored_frames
 from egotwin_demo.pipeline.setting import Setting
 from egotwin_demo.pipeline.take import EARLIER, MOTION, PHOTO, RECORD, SCENE, Take
 from egotwin_demo.scene.camera import stored_lens
@@ -78,12 +79,10 @@ def reopened(earlier: Take, find_things: FindThings = lambda picture: []) -> Ope
             return Opening(motion)
         photo = read_photo(earlier.folder / PHOTO)
         with open_npz(earlier.folder / SCENE) as stored:
-            geometry, mount = _stored_geometry(stored, photo, find_things), stored["T_head_camera"]
-            # Takes that do not store the photo's camera all open at it.
-            T_world_photo = stored.get("T_world_photo", motion.Ts_world_head[0] @ mount)
+            geometry, frames = _stored_geometry(stored, photo, find_things), stored_frames(stored, motion)
             stretch, around = float(stored.get("stretch", 1)), stored.get("around")
-            scene = build_scene(photo.pixels, geometry, T_world_photo, stretch=stretch, around=around)
-            setting = Setting(photo, geometry, scene, mount, stored.get("T_world_stage", np.eye(4)))
+            scene = build_scene(photo.pixels, geometry, frames.T_stage_photo, stretch=stretch, around=around)
+            setting = Setting(photo, geometry, scene, frames.T_head_camera, frames.T_world_stage)
             return Opening(
                 motion.transformed(np.linalg.inv(setting.T_world_stage)),
                 setting,

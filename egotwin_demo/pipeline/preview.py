@@ -14,6 +14,7 @@ from egotwin_demo.formats.motion_npz import read_motion_npz
 from egotwin_demo.formats.npz import open_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.scene_frames import stored_frames
 from egotwin_demo.pipeline.take import MOTION, PHOTO, SCENE
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, Lens, stored_lens
 from egotwin_demo.stage.representation import STAGE_FPS
@@ -44,13 +45,12 @@ def preview_of(folder: Path) -> Preview:
     if not (folder / SCENE).exists():
         return Preview([motion], MOTION_FPS, motion.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS)
     with open_npz(folder / SCENE) as stored:
-        lens = stored_lens(stored)
-        cameras, depth_m = motion.Ts_world_head @ stored["T_head_camera"], stored["depth_m"]
-        T_world_photo = stored.get("T_world_stage", np.eye(4)) @ stored.get("T_world_photo", cameras[0])
+        lens, frames, depth_m = stored_lens(stored), stored_frames(stored, motion), stored["depth_m"]
+    cameras = motion.Ts_world_head @ frames.T_head_camera
+    T_world_photo = frames.T_world_stage @ frames.T_stage_photo
     rows, columns = depth_m.shape
     picked = np.random.default_rng(0).permutation(depth_m.size)[:_POINTS]
-    points = (lens.rays(columns, rows) * depth_m[..., None]).reshape(-1, 3)[picked] @ T_world_photo[
-        :3, :3
-    ].T + T_world_photo[:3, 3]
+    in_photo = (lens.rays(columns, rows) * depth_m[..., None]).reshape(-1, 3)[picked]
+    points = in_photo @ T_world_photo[:3, :3].T + T_world_photo[:3, 3]
     colours = cv2.resize(read_photo(folder / PHOTO).pixels, (columns, rows), interpolation=cv2.INTER_AREA)
     return Preview([motion], MOTION_FPS, cameras, lens.central_square, points, colours.reshape(-1, 3)[picked])
