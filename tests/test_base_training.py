@@ -57,7 +57,7 @@ def test_the_folder_runs_all_three_modes_and_is_continued(paper_model, take, tmp
         "t2vm": ["--image", ROOM_PHOTO, "--seconds", "6"],
         "tm2v": ["--image", ROOM_PHOTO, "--motion", tmp_path / "t2vm", "--fast"],
         "tv2m": ["--video", take.folder / "ego.mp4", "--seconds", "2"],
-        "more": ["--continue-from", tmp_path / "t2vm", "--seconds", "1"],
+        "more": ["--continue-from", tmp_path / "t2vm", "--seconds", "1", "--end-pose", "sit"],
     }
     for (name, options), frames in zip(modes.items(), (49, 49, 17, 9), strict=True):
         usual = ["--model", paper_model, "--prompt", "walk", "--steps", "4", "--out", tmp_path / name]

@@ -30,6 +30,9 @@ def test_a_loop_on_the_spot_ends_on_its_first_pose_and_camera(tmp_path):
     assert_allclose(positions[-1], positions[0], atol=1e-5)
     assert_allclose(cameras[-1], cameras[0], atol=1e-4)
     assert np.linalg.norm(positions - positions[0], axis=-1).max() > 0.4
+    assert not take.notes
+    [note] = motion_only(tmp_path / "b", "walk forward", end_pose="start", seconds=3).notes
+    assert "not the view" in note
 
 
 @pytest.mark.parametrize("seconds", [1, 4.875, 5.5])

@@ -73,6 +73,8 @@ class Performer:
             return self._grounded(self.motion)[:poses]
         motion = self.motion[: len(before) - 1 + poses]
         last = self.ending.placed(motion[-1:])
+        if self.ending.loops and not np.allclose(last.positions, self.ending.pose.positions, atol=1e-3):
+            self.notes.add("The body ends in another place or heading, so the pose loops but not the view.")
         # Planting the feet moves the legs, so the little that it undoes is made up again.
         return eased_into(self._grounded(eased_into(motion, last)), last)
 
