@@ -84,15 +84,13 @@ def wait_until(condition):
 
 
 def set_slider(page, label, value):
-    """A value that is typed while the server is still updating the slider can be lost."""
-
-    def is_taken():
-        page.get_by_label(f"number input for {label}", exact=True).fill(value)
-        page.get_by_label(f"number input for {label}", exact=True).blur()
-        page.wait_for_timeout(700)
-        return page.get_by_label(f"range slider for {label}", exact=True).input_value() == value
-
-    wait_until(is_taken)
+    """A frame after a tab or fold first opens, Gradio resets its sliders. No hand is that quick."""
+    number = page.get_by_label(f"number input for {label}", exact=True)
+    number.wait_for()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    number.fill(value)
+    number.blur()
+    expect(page.get_by_label(f"range slider for {label}", exact=True)).to_have_value(value)
 
 
 def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
