@@ -64,9 +64,8 @@ class CogVideoxVae:
     def __init__(self, base: Path, device: torch.device, tiled: bool):
         from diffusers.models.autoencoders.autoencoder_kl_cogvideox import AutoencoderKLCogVideoX
 
-        vae = _network(
-            AutoencoderKLCogVideoX, base / "vae", device, low_cpu_mem_usage=False
-        )  # which needs accelerate
+        # diffusers' low-memory loading needs accelerate.
+        vae = _network(AutoencoderKLCogVideoX, base / "vae", device, low_cpu_mem_usage=False)
         self.vae, self.scale = vae.to(device), vae.config.scaling_factor
         if tiled:
             vae.enable_tiling()
