@@ -45,6 +45,11 @@ class Canvas:
         self.made.append(gl_object)
         return gl_object
 
+    def release(self) -> None:
+        _parking().use()
+        for gl_object in reversed(self.made):
+            gl_object.release()
+
     def buffer(self, values: Array, dtype: str = "f4") -> moderngl.Buffer:
         return self.keep(self.gl.buffer(np.ascontiguousarray(values, dtype)))
 
@@ -52,13 +57,13 @@ class Canvas:
         content = [(self.buffer(v), f"{v.shape[-1]}f", name) for name, v in attributes.items()]
         return self.keep(self.gl.vertex_array(shader, content, self.buffer(faces, "i4")))
 
-    def texture(self, image: Array, repeat: bool = True) -> moderngl.Texture:
+    def texture(self, image: Array, repeat: bool = True, levels: int = 1000) -> moderngl.Texture:
         """Row 0 of `image` is at v = 0."""
         height, width, channels = image.shape
         pixels = np.ascontiguousarray(image)
         kind = f"f{image.itemsize}"
         texture = self.keep(self.gl.texture((width, height), channels, pixels, dtype=kind))
-        texture.build_mipmaps()
+        texture.build_mipmaps(0, levels)
         texture.repeat_x = texture.repeat_y = repeat
         return texture
 
@@ -145,6 +150,4 @@ def canvas() -> Iterator[Canvas]:
     try:
         yield made_on
     finally:
-        _parking().use()
-        for gl_object in reversed(made_on.made):
-            gl_object.release()
+        made_on.release()

@@ -1,0 +1,1 @@
+"""From a photo, a panorama or a mesh to a Scene."""

@@ -1,0 +1,124 @@
+"""Draws a scene, with its objects where they have been moved to."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import moderngl
+import numpy as np
+from jaxtyping import Float, UInt8
+from numpy.linalg import inv
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.render.canvas import Canvas, canvas, program, set_uniforms
+from egotwin_demo.render.gl import on_gl_thread, while_the_context_lasts
+from egotwin_demo.scene.camera import Lens, PanoramaLens
+from egotwin_demo.scene.mesh import Mesh, merged_by_texture
+from egotwin_demo.scene.model import Scene
+
+_SHADER = Path(__file__).with_name("scene.glsl")
+_CLIP_DISTANCE_0 = 0x3000
+_NO_CUT = np.array([0, 0, 0, 1.0])
+_MIP_LEVELS = 3  # beyond that, an atlas's charts bleed into each other
+_PHOTO_FADE_M = 0.45
+
+
+class SceneState(NamedTuple):
+    """What varies from frame to frame. `occluders` are up to four spheres that cast soft shadows."""
+
+    displacements: Mapping[str, Float[Array, "4 4"]] = {}
+    photo_weight: float = 0.0
+    exposure: Float[Array, "3"] = np.ones(3)
+    occluders: Float[Array, "4 4"] | None = None
+    cut: Float[Array, "4"] | None = None  # a plane that removes all but the floor on its negative side
+
+
+def photo_weights(scene: Scene, Ts_world_camera: Float[Array, "frames 4 4"]) -> Float[Array, " frames"]:
+    """How much of the photo itself to project over the meshes: all of it from where it was taken."""
+    away_m = np.linalg.norm(Ts_world_camera[:, :3, 3] - scene.T_world_camera[:3, 3], axis=1)
+    return (1 - rot.ease(away_m / _PHOTO_FADE_M)) * (scene.photo is not None)
+
+
+class SceneDrawer:
+    """A scene on the GL thread. The `moving` objects get buffers of their own, and the rest are merged."""
+
+    def __init__(self, scene: Scene, moving: frozenset[str]) -> None:
+        self.scene, self.moving, self.on = scene, moving, Canvas()
+        groups: dict[str, list[Mesh]] = {}
+        # Near things first, so that less is shaded and then drawn over.
+        for item in sorted(scene.objects, key=lambda item: np.ptp(item.bounds, axis=0).max()):
+            key = item.id if item.id in moving else "floor" if item.name == "floor" else ""
+            groups.setdefault(key, []).extend(item.meshes)
+        self.meshes = [(key, mesh) for key, own in groups.items() for mesh in merged_by_texture(own)]
+        pictures = {id(mesh.texture): mesh.texture for _, mesh in self.meshes}
+        self.textures = {
+            key: self.on.texture(picture, levels=_MIP_LEVELS) for key, picture in pictures.items()
+        }
+        self.photo = None if scene.photo is None else self.on.texture(scene.photo, self._is_panorama)
+        self._triangles: dict[moderngl.Program, list[moderngl.VertexArray]] = {}
+
+    @property
+    def _is_panorama(self) -> bool:
+        return isinstance(self.scene.lens, PanoramaLens)
+
+    def _shader(self, state: SceneState) -> moderngl.Program:
+        scene, with_photo = self.scene, self.photo is not None and state.photo_weight > 0.01
+        variant = ["PANORAMA" if self._is_panorama else "PHOTO"] * with_photo
+        shader = program(_SHADER, *variant, *["SHADOWS"] * (state.occluders is not None))
+        if self.photo is not None and with_photo:
+            clip = np.eye(4) if self._is_panorama else scene.lens.clip_matrix()
+            self.photo.use(1)
+            set_uniforms(
+                shader,
+                photo=1,
+                photo_from_world=clip @ inv(scene.T_world_camera),
+                photo_weight=state.photo_weight,
+            )
+        if state.occluders is not None:
+            set_uniforms(shader, occluders=state.occluders.ravel(), to_light=scene.lighting.to_key)
+        return shader
+
+    def draw(self, clip_from_world: Float[Array, "4 4"], state: SceneState) -> None:
+        shader, gl = self._shader(state), self.on.gl
+        if shader not in self._triangles:
+            self._triangles[shader] = [
+                self.on.mesh(shader, mesh.faces, position=mesh.vertices, uv=mesh.uv, colour=mesh.colours)
+                for _, mesh in self.meshes
+            ]
+        gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+        set_uniforms(shader, clip_from_world=clip_from_world, exposure=state.exposure)
+        if state.cut is not None:
+            gl.enable_direct(_CLIP_DISTANCE_0)
+        for (key, mesh), triangles in zip(self.meshes, self._triangles[shader], strict=True):
+            cut = _NO_CUT if key or state.cut is None else state.cut
+            set_uniforms(shader, displacement=state.displacements.get(key, np.eye(4)), cut=cut)
+            self.textures[id(mesh.texture)].use(0)
+            triangles.render()
+        gl.disable_direct(_CLIP_DISTANCE_0)
+        gl.enable_only(moderngl.DEPTH_TEST)
+
+
+@while_the_context_lasts
+def _last_drawer() -> list[SceneDrawer]:
+    return []
+
+
+def scene_drawer(scene: Scene, moving: frozenset[str] = frozenset()) -> SceneDrawer:
+    """The last one is kept, since a take draws in many jobs and an upload takes as long as ten frames."""
+    last = _last_drawer()
+    if not (last and last[0].scene is scene and last[0].moving >= moving):
+        while last:
+            last.pop().on.release()
+        last.append(SceneDrawer(scene, moving))
+    return last[0]
+
+
+@on_gl_thread
+def render_views(
+    scene: Scene, Ts_world_camera: Float[Array, "views 4 4"], lens: Lens, size: int
+) -> UInt8[Array, "views size size 3"]:
+    """The meshes alone, with everything in its place."""
+    drawer, clip = scene_drawer(scene), lens.clip_matrix() @ inv(Ts_world_camera)
+    with canvas() as on:
+        return on.views(lambda _, matrix: drawer.draw(matrix, SceneState()), clip, size)[0][..., :3]
