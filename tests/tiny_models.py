@@ -5,8 +5,8 @@ import torch
 
 from egotwin_demo.bench.random_base import diffusers_transformer, randomised, scaled_down, write_random_base
 from egotwin_demo.model.config import DitConfig
+from egotwin_demo.model.constraints import CONSTRAINT_CHANNELS
 from egotwin_demo.model.dit import Noisy
-from egotwin_demo.model.known import KNOWN_CHANNELS
 
 TINY = DitConfig(
     layers=2,
@@ -34,7 +34,7 @@ def inputs(config):
     return (
         torch.randn(1, 3, 8),
         video,
-        Noisy(torch.randn(1, 21, 48), torch.tensor([200]), torch.randn(1, 21, KNOWN_CHANNELS)),
+        Noisy(torch.randn(1, 21, 48), torch.tensor([200]), torch.randn(1, 21, CONSTRAINT_CHANNELS)),
     )
 
 

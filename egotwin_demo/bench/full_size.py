@@ -18,10 +18,10 @@ from egotwin_demo.evaluation.report import Figure, Row, Table
 from egotwin_demo.model.base_model import paper_config
 from egotwin_demo.model.cogvideox import is_motion, load_cogvideox
 from egotwin_demo.model.config import PAPER_DIT, DitConfig, ModelConfig
+from egotwin_demo.model.constraints import CONSTRAINT_CHANNELS
 from egotwin_demo.model.device import best_device, fast_precision, weight_dtype
 from egotwin_demo.model.dit import Dit, Noisy
 from egotwin_demo.model.embeddings import video_rotary
-from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.placement import can_compile, compile_blocks, free_gb, has_fp8, plan_for, to_fp8
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.large_models import unload_large_model
@@ -74,7 +74,7 @@ class Sampling:
         self.steps, self.device, dit = config.steps, device, config.dit
         self.noise = Sample.noise(dit, torch.Generator().manual_seed(0), device)
         words = Words(*torch.randn(2, 1, dit.text_tokens, dit.text_width, device=device))
-        known = torch.randn(1, dit.motion_tokens, KNOWN_CHANNELS, device=device)
+        known = torch.randn(1, dit.motion_tokens, CONSTRAINT_CHANNELS, device=device)
         self.given = Conditions(words, known, config.scales, draft=torch.randn_like(self.noise.video))
 
     def run(self, dit: Any, steps: int, shortcuts: Shortcuts = EXACT) -> Sample:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.base_model import trained_grid
 from egotwin_demo.model.config import DitConfig
+from egotwin_demo.model.constraints import with_wrist_channels
 from egotwin_demo.model.dit import Dit
 
 Tensors = dict[str, Tensor]
@@ -47,7 +48,7 @@ def _central_square(
 
 
 def trained_tensors(path: Path) -> Tensors:
-    return _read(path) if path.exists() else {}
+    return {name: with_wrist_channels(t) for name, t in _read(path).items()} if path.exists() else {}
 
 
 def with_lora_merged(tensors: Tensors) -> Tensors:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -13,8 +13,8 @@ from torch.utils.checkpoint import checkpoint
 
 from egotwin_demo.model.blocks import AdaptiveNorm, Clock, JointBlock, Tokens
 from egotwin_demo.model.config import DitConfig
+from egotwin_demo.model.constraints import CONSTRAINT_CHANNELS, with_wrist_channels
 from egotwin_demo.model.embeddings import motion_places, sinusoid, video_rotary
-from egotwin_demo.model.known import KNOWN_CHANNELS
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
 
@@ -75,6 +75,15 @@ class PatchEmbedding(nn.Module):
         return streams
 
 
+class ConstraintEmbedding(nn.Linear):
+    """Also loads weights from before there were wrist constraints."""
+
+    def _load_from_state_dict(self, tensors: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        if (name := prefix + "weight") in tensors:
+            tensors[name] = with_wrist_channels(tensors[name])
+        super()._load_from_state_dict(tensors, prefix, *rest)
+
+
 class Dit(nn.Module):
     def __init__(self, config: DitConfig):
         super().__init__()
@@ -90,7 +99,7 @@ class Dit(nn.Module):
         self.proj_out = nn.Linear(config.width, config.video_channels * config.patch**2)
         if config.motion_layers:
             self.motion_embed = nn.Linear(config.motion_channels, config.motion_width)
-            self.motion_known = nn.Linear(KNOWN_CHANNELS, config.motion_width)
+            self.motion_known = ConstraintEmbedding(CONSTRAINT_CHANNELS, config.motion_width)
             self.motion_norm_out = AdaptiveNorm(config.time_width, config.motion_width, 2)
             self.motion_proj_out = nn.Linear(config.motion_width, config.motion_channels)
 

@@ -74,7 +74,7 @@ class Follower:
 
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
         given = window.conditions(beat.text, self.request)
-        given = replace(given, known=window.known_heads(heads), draft=condition)
+        given = replace(given, constraints=window.known_heads(heads), draft=condition)
         noise = replace(Sample.noise(config.dit, self.generator, models.device), video=video)
         path = video_given(self.request.steps_of(config))
         motion, contacts = window.decoded(denoise_along(models.dit, noise, given, path, on_step))

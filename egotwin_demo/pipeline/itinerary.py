@@ -10,12 +10,12 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.ground import FLAT, bearing, metres_along
 from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.model.config import TIME_COMPRESSION
-from egotwin_demo.model.known import Known
 from egotwin_demo.pipeline.errands import Agenda, Errand
 from egotwin_demo.pipeline.script import Part, Script
 from egotwin_demo.pipeline.timeline import Beat, Guide, plan_beats
@@ -46,7 +46,7 @@ class _Leg(NamedTuple):
 
     text: str
     heads: Float[Array, "poses 4 4"]
-    known: list[Known]
+    known: list[ConstraintKind]
     seat: Float[Array, "3"] | None = None
 
 
@@ -59,7 +59,12 @@ class _Walker:
     missed_m: float = 0.0
 
     def _leg(
-        self, text: str, points: Array, headings: Array, known: list[Known], seat: Array | None = None
+        self,
+        text: str,
+        points: Array,
+        headings: Array,
+        known: list[ConstraintKind],
+        seat: Array | None = None,
     ) -> _Leg:
         self.head, self.heading = points[-1], float(headings[-1])
         return _Leg(text, rot.rigid(rot.about("y", headings), points), known, seat)
@@ -74,7 +79,7 @@ class _Walker:
                 text,
                 np.tile(self.head, (poses, 1)),
                 headings,
-                [Known.GROUND_PATH, Known.HEAD_HEIGHT, Known.HEAD_ROTATION],
+                [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT, ConstraintKind.HEAD_ROTATION],
             )
 
     def _walk(self, way: Float[Array, "points 3"], errand: Errand) -> Iterator[_Leg]:
@@ -89,7 +94,9 @@ class _Walker:
             [np.interp(reached, along_m, way[:, axis]) for axis in range(3)], -1
         ) + self.head * [0, 1, 0]
         arrival = way[-1] - way[np.searchsorted(along_m, along_m[-1] - 0.6)]
-        yield self._leg(str(errand.gait), points, np.full(poses, bearing(arrival)), [Known.GROUND_PATH])
+        yield self._leg(
+            str(errand.gait), points, np.full(poses, bearing(arrival)), [ConstraintKind.GROUND_PATH]
+        )
 
     def go(self, errand: Errand) -> Iterator[_Leg]:
         place, seat = errand.place, errand.seat

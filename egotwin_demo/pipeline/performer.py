@@ -153,21 +153,21 @@ class Performer:
         """With all that is known of the way and of the take's `last` pose, and a trial if it still holds."""
         trial = None
         if guide is not None:
-            given = replace(given, known=window.known_guide(guide))
+            given = replace(given, constraints=window.known_guide(guide))
         if obstacles is not None:
             trial = self._alone(noise, given)
             if (detour := self._detour(obstacles, window, trial)) is not None:
                 self.notes.add("The path was shortened or bent to keep clear of what the photo shows.")
-                given, trial = replace(given, known=window.known(detour)), None
+                given, trial = replace(given, constraints=window.known(detour)), None
         if self.ending is None or not len(window.carried) <= last < window.poses:
             return given, trial
         free = window.decoded(trial or self._alone(noise, given))[0][: last + 1]
         pose = self.ending.placed(free[-1:])
         window = replace(window, key=(last, pose))
         if guide is not None:
-            return replace(given, known=window.known_guide(guide)), None
+            return replace(given, constraints=window.known_guide(guide)), None
         path = eased_into(free, pose).positions[np.minimum(np.arange(window.poses), last), HEAD]
-        return replace(given, known=window.known(path)), None
+        return replace(given, constraints=window.known(path)), None
 
     def _finished(self, window: Window, sample: Sample, given: Conditions) -> Sample:
         """From where the motion alone has got to, with the video."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES
 from egotwin_demo.model.config import TIME_COMPRESSION
-from egotwin_demo.model.known import Known
 from egotwin_demo.pipeline.script import Part, Script
 
 # Lengths are in latent tokens, a quarter of a second each.
@@ -22,7 +22,7 @@ class Guide(NamedTuple):
     """Where the head should be in each new pose, which of that the model is told, and a pelvis to end at."""
 
     Ts_world_head: Float[Array, "poses 4 4"]
-    known: list[Known]
+    known: list[ConstraintKind]
     seat: Float[Array, "3"] | None = None
 
 

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.constraints import HEAD_KINDS, ConstraintKind, Constraints
 from egotwin_demo.body.head_centric import FEATURE_COUNT, PARTS, start_frame
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.tremor import without_tremor
-from egotwin_demo.model.known import Known, known_tokens
+from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.timeline import Guide
@@ -64,36 +65,59 @@ class Window:
         if head_path is None:
             return self._known(np.eye(4)[None], [])
         return self._known(
-            rot.rigid(np.tile(np.eye(3), (len(head_path), 1, 1)), head_path), [Known.GROUND_PATH]
+            rot.rigid(np.tile(np.eye(3), (len(head_path), 1, 1)), head_path), [ConstraintKind.GROUND_PATH]
         )
 
     def known_heads(self, Ts_world_head: Float[Array, "poses 4 4"]) -> Float[Tensor, "1 tokens known"]:
-        return self._known(Ts_world_head, [Known.GROUND_PATH, Known.HEAD_HEIGHT, Known.HEAD_ROTATION])
+        return self._known(Ts_world_head, HEAD_KINDS)
 
     def known_guide(self, guide: Guide) -> Float[Tensor, "1 tokens known"]:
         """A seat is a place to end at, with a head height."""
         heads = np.concatenate([self.carried.Ts_world_head, guide.Ts_world_head])
         return self._known(
-            heads, guide.known, [Known.GROUND_PATH, Known.HEAD_HEIGHT] * (guide.seat is not None)
+            heads,
+            guide.known,
+            [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT] * (guide.seat is not None),
         )
 
     def _known(
-        self, Ts_world_head: Float[Array, "#poses 4 4"], columns: list[Known], at_end: Sequence[Known] = ()
+        self,
+        Ts_world_head: Float[Array, "#poses 4 4"],
+        columns: list[ConstraintKind],
+        at_end: Sequence[ConstraintKind] = (),
     ) -> Float[Tensor, "1 tokens known"]:
+        given = Constraints.none(self.poses)
+        given.Ts_world_head[:] = Ts_world_head
+        given.mask[:, columns] = given.mask[-1, list(at_end)] = True
+        return self.constrained(given[len(self.carried) :])
+
+    def constrained(self, constraints: Constraints) -> Float[Tensor, "1 tokens channels"]:
+        """Tokens for the carried poses, the key pose, and `constraints` on the poses after the carried ones.
+
+        The window fills in the columns `POSE` and `ACTING` itself.
+        """
+        new = slice(len(self.carried), len(self.carried) + len(constraints))
+        T_start_world = np.linalg.inv(start_frame(self.carried))
+        Ts_start_head = T_start_world @ constraints.Ts_world_head
         features = np.zeros((WINDOW_POSES, FEATURE_COUNT), np.float32)
-        mask = np.zeros((WINDOW_POSES, len(Known)), bool)
-        Ts_start_head = np.linalg.inv(start_frame(self.carried)) @ Ts_world_head
-        features[: self.poses, PARTS["head_position"]] = Ts_start_head[:, :3, 3]
-        features[: self.poses, PARTS["head_rotation"]] = rot.to_6d(Ts_start_head[:, :3, :3])
-        mask[: self.poses, columns] = mask[self.poses - 1, list(at_end)] = True
-        features[: len(self.carried)] = self._features
+        features[: new.start] = self._features
+        features[new, PARTS["head_position"]] = Ts_start_head[:, :3, 3]
+        features[new, PARTS["head_rotation"]] = rot.to_6d(Ts_start_head[:, :3, :3])
+        wrists = np.zeros((WINDOW_POSES, 2, 3, 4), np.float32)
+        wrists[new] = (T_start_world @ constraints.Ts_world_wrist)[..., :3, :]
+
+        mask = np.zeros((WINDOW_POSES, len(ConstraintKind)), bool)
+        mask[new] = constraints.mask
+        mask[:, ConstraintKind.POSE] = False
+        mask[:, ConstraintKind.ACTING] = np.arange(WINDOW_POSES) < self.poses
+        whole = [*HEAD_KINDS, ConstraintKind.POSE, ConstraintKind.ACTING]
+        mask[: new.start, whole] = True
         if self.key is not None:
             number, pose = self.key
             to_features = self.models.config.representation.to_features
             features[number] = to_features(self.carried[:1].followed_by(pose), np.zeros((2, 4), bool))[1]
-            mask[number] = True
-        mask[: len(self.carried)] = mask[: self.poses, Known.ACTING] = True
-        return known_tokens(self.models.motion_vae, self._batched(features), self._batched(mask))
+            mask[number, whole] = True
+        return constraint_tokens(self.models.motion_vae, *map(self._batched, (features, mask, wrists)))
 
     def decoded(self, sample: Sample) -> tuple[Motion, Bool[Array, "81 4"]]:
         features = self.models.motion_vae.decode(sample.clean_motion)[0].cpu().numpy()

@@ -38,7 +38,7 @@ class Sample:
 @dataclass(frozen=True)
 class Conditions:
     words: Words
-    known: Tensor | None  # without it, only the video is denoised
+    constraints: Tensor | None  # without them, only the video is denoised
     scales: Scales
     first_latents: MotionLatents | None = None  # of poses that are given, and kept as they are
     draft: VideoLatents | None = None  # without one, only the motion is denoised
@@ -56,7 +56,7 @@ def denoise_along(
         for step, (now, then) in enumerate(pairwise(path)):
             t_motion, t_video, next_motion, next_video = torch.tensor([*now, *then], device=device)[:, None]
             video = None if given.draft is None else Noisy(sample.video, t_video, given.draft)
-            motion = None if given.known is None else Noisy(sample.motion, t_motion, given.known)
+            motion = None if given.constraints is None else Noisy(sample.motion, t_motion, given.constraints)
             guided = (now.motion if video is None else max(now)) > shortcuts.guided_above
             scales = given.scales if guided else Scales(1, 1, 1)
             upper.reuse = shortcuts.reuses_upper_layers(step, now.video)

@@ -8,8 +8,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
+from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy
-from egotwin_demo.model.known import known_tokens
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
 from egotwin_demo.model.video_vae import VideoLatents, first_frame_only
 from egotwin_demo.sampling.schedule import CLEAN, add_noise
@@ -87,7 +87,7 @@ def _timesteps(rows: Rows, noisy_share: float, clean_share: float) -> Int[Tensor
 def _noisy_motion(data: MotionSet, rows: Rows, t: Int[Tensor, " batch"]) -> tuple[Noisy, MotionLatents]:
     clean = data.latents[rows]
     latents, v = add_noise(clean, torch.randn_like(clean), t)
-    known = known_tokens(data.vae, data.features[rows].float(), _known_mask(data, rows))
+    known = constraint_tokens(data.vae, data.features[rows].float(), _known_mask(data, rows))
     return Noisy(latents, t, known), v
 
 

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.model.config import Scales, load_config
-from egotwin_demo.model.known import Known, known_tokens
+from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.model.video_vae import video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.opening import Opening
@@ -79,7 +80,7 @@ def _videos(models: Models, held_out: Path) -> list[Array]:
         name: resized(clips[name][:_EXAMPLES], models.config.dit.video_pixels) for name in ("video", "draft")
     }
     windows = read_features(held_out / "windows", models.config, models.device)
-    everything = torch.ones(1, WINDOW_POSES, len(Known), dtype=torch.bool, device=models.device)
+    everything = torch.ones(1, WINDOW_POSES, len(ConstraintKind), dtype=torch.bool, device=models.device)
     rows = []
     for index, window in enumerate(clips["window"][:_EXAMPLES]):
         features, draft = (
@@ -87,7 +88,7 @@ def _videos(models: Models, held_out: Path) -> list[Array]:
             torch.from_numpy(clips["draft"][index, None]).to(models.device),
         )
         condition = video_condition(models.config.dit, models.video_vae, draft)
-        known = known_tokens(models.motion_vae, features.float(), everything)
+        known = constraint_tokens(models.motion_vae, features.float(), everything)
         words = Words(models.text_encoder(captions[index][:1]), models.text_encoder.no_text)
         sample = Sample.noise(models.config.dit, torch.Generator().manual_seed(0), models.device)
         for path, encoded in zip(motion_leads(20), (None, condition), strict=True):

@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.checkpoint import write_tensors
+from egotwin_demo.model.constraints import with_wrist_channels
 
 
 def _changing(network: nn.Module) -> dict[str, Tensor]:
@@ -47,7 +48,7 @@ def store_state(
 def restore_state(network: nn.Module, optimizers: list[Optimizer], path: Path) -> tuple[int, float]:
     """Returns the step, and the seconds spent."""
     try:
-        tensors = load_file(path)
+        tensors = {name: with_wrist_channels(tensor) for name, tensor in load_file(path).items()}
         for name, tensor in _changing(network).items():
             tensor.copy_(_laid_out_as(tensor, tensors[f"network/{name}"]))
         for key, value in tensors.items():
