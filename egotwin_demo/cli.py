@@ -19,7 +19,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.model.base_model import COGVIDEOX, TERMS, stored_base
 from egotwin_demo.options import POSITIONAL, Options, UserPath
-from egotwin_demo.pipeline.batch import run_batch
+from egotwin_demo.pipeline.batch import Skipped, run_batch
 from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
 from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
@@ -108,6 +108,8 @@ def _batch(options: BatchOptions) -> None:
         if isinstance(result, Refusal):
             failed += 1
             print(f"line {line}: {result}", file=sys.stderr, flush=True)
+        elif isinstance(result, Skipped):
+            print(f"line {line}: skipped, as {result.take.folder} is already made", flush=True)
         else:
             print(f"line {line}: {_summary(result)}", flush=True)
     if failed:

@@ -8,8 +8,9 @@ _ROOT = _PACKAGE if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent
 
 ASSETS = _ROOT / "assets"
 WEIGHTS = _ROOT / "weights"
+BUILT_IN_MODELS = ("compact", "cogvideox")
 
 
 def model_folder(name: str) -> Path:
     """`cogvideox` repaints what the compact weights make."""
-    return WEIGHTS if name in ("compact", "cogvideox") else Path(name)
+    return WEIGHTS if name in BUILT_IN_MODELS else Path(name)

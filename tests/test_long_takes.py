@@ -12,9 +12,11 @@ from numpy.testing import assert_allclose
 from egotwin_demo import Refusal, Request, Take, generate
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import CARRIED_POSES
+from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.physics import jerk
+from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.painting import shows_more
@@ -133,6 +135,7 @@ def test_a_take_that_does_not_store_the_photos_camera_is_continued(take, tmp_pat
 
 def test_a_batch_still_knows_takes_from_before_models_had_their_own_scales(tmp_path):
     (tmp_path / "take").mkdir()
+    write_motion_npz(preset_pose("stand"), tmp_path / "take/motion.npz")
     record = {"format_version": 1, "seed": 1, "notes": [], "fingerprint": "54298367513a62c5"}
     (tmp_path / "take/take.json").write_text(json.dumps(record))
     job = {"prompt": "jump", "motion_only": True, "seed": 1, "out": str(tmp_path / "take")}

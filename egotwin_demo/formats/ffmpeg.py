@@ -1,5 +1,7 @@
 """Runs the ffmpeg that imageio-ffmpeg ships."""
 
+import os
+import re
 import subprocess
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -35,6 +37,15 @@ def header_of(video: Path) -> dict[str, Any]:
         imageio_ffmpeg.read_frames(str(video.absolute()), input_params=ONLY_VIDEO_FILES.split())
     ) as reader:
         return next(reader)
+
+
+def decoded_frame_count(video: Path) -> int:
+    """Decodes the whole video. Raises `OSError` if any of it is damaged."""
+    done = transcode(video, Path(os.devnull), ["-xerror", "-progress", "pipe:2", "-an", "-f", "null"])
+    counts = re.findall(r"^frame=(\d+)$", done.stderr, re.MULTILINE)
+    if done.returncode or not counts:
+        raise OSError(f"{video.name} could not be decoded")
+    return int(counts[-1])
 
 
 def letterbox(width: int, height: int) -> str:

@@ -1,6 +1,7 @@
 """Reads one animation of a binary glTF file as a rig."""
 
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.rig import Rig, check_size
 from egotwin_demo.errors import Refusal
+from egotwin_demo.scene.camera import Lens
 
 _NUMBERS = {
     gltf.BYTE: "i1",
@@ -22,6 +24,7 @@ _NUMBERS = {
     gltf.FLOAT: "<f4",
 }
 _WIDTHS = {gltf.SCALAR: 1, gltf.VEC3: 3, gltf.VEC4: 4, gltf.MAT4: 16}
+_UNREADABLE = (ValueError, LookupError, ArithmeticError, TypeError, AttributeError, OSError, struct.error)
 _UNMOVED = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
@@ -41,16 +44,20 @@ def read_glb(path: Path, animation: str | None) -> tuple[Rig, list[str]]:
         return _rig(file, file.animations[lowered.index(animation.lower()) if animation else 0]), names
     except Refusal:
         raise
-    except (
-        ValueError,
-        LookupError,
-        ArithmeticError,
-        TypeError,
-        AttributeError,
-        OSError,
-        struct.error,
-    ) as error:
+    except _UNREADABLE as error:
         raise Refusal("its glTF data is damaged, compressed or holds values that are not numbers") from error
+
+
+def read_head_camera(path: Path) -> tuple[Float[Array, "4 4"], Lens] | None:
+    """T_head_camera and the lens in a GLB that EgoTwin wrote. None for any other file."""
+    with suppress(*_UNREADABLE):
+        file = gltf.GLTF2.load_from_bytes(path.read_bytes())
+        [node] = [node for node in file.nodes if node.name == "HeadCamera"]
+        if file.asset.generator == "EgoTwin":
+            view = file.cameras[node.camera].perspective
+            tan_y = float(np.tan(view.yfov / 2))
+            return _matrix(node, {}), Lens(tan_y * view.aspectRatio, tan_y)
+    return None
 
 
 def _values(file: gltf.GLTF2, index: int) -> Float[Array, "count width"]:

@@ -4,16 +4,24 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.generate import answers, generate
+from egotwin_demo.pipeline.integrity import changed_inputs, damaged_files
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import RECORD, Take
 
 MAX_JOB_CHARACTERS = 50 * 10**6
 
 
-def run_batch(jobs: Path) -> Iterator[tuple[int, Take | Refusal]]:
+class Skipped(NamedTuple):
+    """A line whose take an earlier run made."""
+
+    take: Take
+
+
+def run_batch(jobs: Path) -> Iterator[tuple[int, Take | Skipped | Refusal]]:
     """Each line's number with its take, or why it has none. A rerun keeps the takes that exist."""
     try:
         with jobs.open(encoding="utf-8-sig") as file:
@@ -47,9 +55,16 @@ def _request_in(line: str) -> Request:
     return Request(**options)
 
 
-def _take_for(request: Request) -> Take:
-    if os.path.exists(request.out / RECORD):  # noqa: PTH110 (Path.exists raises on long names)
-        earlier = Take.open(request.out)
-        if answers(earlier, request):
-            return earlier
-    return generate(request)
+def _take_for(request: Request) -> Take | Skipped:
+    if not os.path.exists(request.out / RECORD):  # noqa: PTH110 (Path.exists raises on long names)
+        return generate(request)
+    earlier = Take.open(request.out)
+    if not answers(earlier, request):
+        objection = "was made with other options"
+    elif damage := damaged_files(earlier):
+        objection = f"is not whole ({', '.join(damage.values())})"
+    elif changed := changed_inputs(earlier, request):
+        objection = f"was made before the contents of its {' and '.join(changed)} changed"
+    else:
+        return Skipped(earlier)
+    raise Refusal(f"{request.out} already exists and {objection}; delete it, or choose a new folder.")

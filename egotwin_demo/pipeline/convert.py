@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from jaxtyping import Float
 from pydantic import Field
 
+from egotwin_demo.arrays import Array
 from egotwin_demo.errors import Refusal
 from egotwin_demo.folders import nearest_existing, temporary_folder
 from egotwin_demo.formats.bvh import write_bvh
@@ -18,12 +20,15 @@ from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.smpl_npz import write_smplx_npz
 from egotwin_demo.formats.smplx_model import read_smplx_model
 from egotwin_demo.options import Options, UserPath
+from egotwin_demo.pipeline.integrity import damaged_files, refuse_damage
 from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, Animation, FileFps, SmplxFile
-from egotwin_demo.pipeline.take import Take
-from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
+from egotwin_demo.pipeline.take import MOTION, RECORD, Take
+from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, Lens
 
 _KINDS = ("smplx.npz", ".npz", ".bvh", ".glb", ".gif", ".mp4", ".zip")
+# The endings of a take's files that each kind of target is made from, beside motion.npz.
+_ALSO_NEEDED = {".glb": (".glb",), ".gif": (".glb", ".mp4"), ".mp4": (".glb", ".mp4")}
 _PREVIEW_FPS = 20  # a GIF counts in hundredths of a second
 
 
@@ -59,13 +64,32 @@ def convert(conversion: Conversion) -> list[str]:
             out_of_memory_refused("convert a shorter motion"),
             temporary_folder(nearest_existing(target)) as staging,
         ):
-            notes = _write(conversion, kind, staging / f"new{kind}")
+            notes = _check_take(conversion.source, kind) + _write(conversion, kind, staging / f"new{kind}")
             refuse_if_taken()
             target.parent.mkdir(parents=True, exist_ok=True)
             (staging / f"new{kind}").rename(target)
     except OSError as error:
         raise Refusal(f"{target} could not be written: {error.strerror or error}.") from error
     return notes
+
+
+def _check_take(source: Path, kind: str) -> list[str]:
+    """Refuses a take with damage that would reach the target, and returns a note on any other damage."""
+    if not (source / RECORD).is_file():
+        return []
+    take = Take.open(source)
+    damage = damaged_files(take)
+    needed = (MOTION, *_ALSO_NEEDED.get(kind, ()))
+    refuse_damage(take, {name: damage[name] for name in damage if kind == ".zip" or name.endswith(needed)})
+    return [f"The take is not whole: {', '.join(damage.values())}."] if damage else []
+
+
+def _camera_of(source: Path) -> tuple[Float[Array, "4 4"], Lens]:
+    """T_head_camera and the lens of a take or of its GLB. Any other source gets a level camera."""
+    from egotwin_demo.formats.glb_reader import read_head_camera  # pygltflib is slow to import
+
+    glb = source / "motion.glb" if source.is_dir() else source
+    return (read_head_camera(glb) if glb.suffix.lower() == ".glb" else None) or (LEVEL_MOUNT, USUAL_LENS)
 
 
 def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
@@ -91,9 +115,9 @@ def _write(conversion: Conversion, kind: str, path: Path) -> list[str]:
     if kind == ".glb":
         from egotwin_demo.formats.glb import write_glb  # pygltflib is slow to import
 
-        write_glb(recording.motion, LEVEL_MOUNT, USUAL_LENS, path, fps)
+        write_glb(recording.motion, *_camera_of(source), path, fps)
     elif kind in (".gif", ".mp4"):
-        _film(recording, conversion.smplx, path.with_suffix(".mp4"))
+        _film(recording, conversion, path.with_suffix(".mp4"))
         if kind == ".gif":
             write_gif(path.with_suffix(".mp4"), path)
     else:
@@ -116,16 +140,17 @@ def _trimmed(recording: Recording, conversion: Conversion) -> Recording:
     return replace(recording, motion=recording.motion[first : last + 1])
 
 
-def _film(recording: Recording, smplx: Path | None, path: Path) -> None:
+def _film(recording: Recording, conversion: Conversion, path: Path) -> None:
     from egotwin_demo.formats.mp4 import mp4_writer
     from egotwin_demo.render.body_view import render_body_view
 
     motion, size = recording.motion, 480
     if len(motion) > MAX_GIVEN_SECONDS * recording.fps + 1:
         raise Refusal(f"The motion is longer than the {MAX_GIVEN_SECONDS} s that a picture of it may last.")
-    body = None if smplx is None else read_smplx_model(smplx)
+    body = None if conversion.smplx is None else read_smplx_model(conversion.smplx)
+    T_head_camera, lens = _camera_of(conversion.source)
     with mp4_writer(path, size, size, recording.fps) as write:
         for frame in render_body_view(
-            motion, motion.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, size, body, recording.fps
+            motion, motion.Ts_world_head @ T_head_camera, lens, size, body, recording.fps
         ):
             write(frame)

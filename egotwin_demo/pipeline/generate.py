@@ -1,13 +1,13 @@
 """The one call behind the page, the command line and the Python API."""
 
 import hashlib
-import os
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 
 from egotwin_demo.model.config import ModelConfig, Scales
 from egotwin_demo.pipeline.inputs import read_inputs
+from egotwin_demo.pipeline.integrity import input_hashes
 from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
 from egotwin_demo.pipeline.take import Progress, Take, write_record
@@ -51,6 +51,7 @@ def generate(
     """
     with job_into(request.out) as folder:
         inputs = read_inputs(request)
+        identity = {"fingerprint": fingerprint(request), "inputs": input_hashes(request)}
         progress(0, "Loading the models")
         # Imported only now, so that bad input is refused before torch has loaded.
         from egotwin_demo.pipeline.making import Making
@@ -63,15 +64,10 @@ def generate(
         {"t2vm": make_t2vm, "tm2v": make_tm2v, "tv2m": make_tv2m}[request.mode](making)
         # The take's copies are already read, and the SMPL-X model is not ours to pass on.
         repeatable = request.model_dump(mode="json", exclude={"out", "animation", "file_fps", "smplx"})
-        for name in ("depth_model", "base_model"):
-            if repeatable[name] and os.path.isdir(repeatable[name]):  # noqa: PTH112 (Path.is_dir raises on long names)
-                repeatable[name] = Path(repeatable[name]).name
         last = making.repainter or making.models
         repeatable |= {"seed": seed, "steps": request.steps_of(last.config)} | making.sources
         repeatable |= request.scales(making.models.config.scales).as_options()
         if request.mode == "t2vm" and making.poses == request.poses:
             repeatable["seconds"] = request.seconds or USUAL_SECONDS
-        record = write_record(
-            folder, repeatable, seed, last.identity, making.notes, fingerprint=fingerprint(request)
-        )
+        record = write_record(folder, repeatable, seed, last.identity, making.notes, **identity)
     return Take(request.out, record)

@@ -9,10 +9,12 @@ from pydantic import Field
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.options import Options, UserPath
+from egotwin_demo.pipeline.integrity import damaged_files, refuse_damage
 from egotwin_demo.pipeline.job import job_into
-from egotwin_demo.pipeline.take import SCENE, Take
+from egotwin_demo.pipeline.take import CAMERAS, EGO_VIDEO, MOTION, PHOTO, SCENE, Take
 
 _POINTS = "points.ply"
+_NEEDED = (MOTION, EGO_VIDEO, CAMERAS, PHOTO, "source/scene")
 
 
 class Lifting(Options):
@@ -23,6 +25,8 @@ class Lifting(Options):
 def lift(lifting: Lifting) -> list[str]:
     """Returns notes on what this take could not give."""
     take = Take.open(lifting.take)
+    damage = damaged_files(take)
+    refuse_damage(take, {name: damage[name] for name in damage if name.startswith(_NEEDED)})
     has_scene, has_video = ((take.folder / name).is_file() for name in (SCENE, "ego.mp4"))
     if not (has_scene or has_video):
         raise Refusal(f"{take.folder} holds only a motion, so there is nothing to lift.")

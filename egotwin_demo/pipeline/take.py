@@ -15,11 +15,12 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.folders import is_temporary, nearest_existing, temporary_folder
 from egotwin_demo.formats.motion_npz import read_motion_npz
+from egotwin_demo.resources import BUILT_IN_MODELS
 
 Progress = Callable[[float, str], None]
 FORMAT_VERSION = 1
 _LARGEST_RECORD_BYTES = 10**6
-RECORD, MOTION = "take.json", "motion.npz"
+RECORD, MOTION, EGO_VIDEO, CAMERAS = "take.json", "motion.npz", "ego.mp4", "transforms.json"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
 POSE, END_POSE, VIDEO = "source/pose.npz", "source/end_pose.npz", "source/video.mp4"
 _FILES = (
@@ -28,8 +29,10 @@ _FILES = (
     "motion.bvh",
     "motion.glb",
     "motion_smplx.npz",
-    "transforms.json",
-    "ego.mp4",
+    CAMERAS,
+    EGO_VIDEO,
+    "ego_generated.mp4",
+    "objects.npz",
     "body.mp4",
     "side_by_side.mp4",
     "side_by_side.png",
@@ -40,13 +43,18 @@ _FILES = (
     POSE,
     END_POSE,
     VIDEO,
+    "source/scene/scene.glb",
+    "source/scene/scene.json",
 )
+_MODEL_OPTIONS = ("model", "depth_model", "base_model")
 
 
 class _Record(BaseModel):
     request: dict[str, Any] = {}
     seed: int
     notes: list[str]
+    files: list[str] | None = None
+    inputs: dict[str, str] | None = None
 
 
 def read_record(path: Path) -> Any:
@@ -66,7 +74,7 @@ class Take:
             record = read_record(Path(folder) / RECORD)
             version = int(record["format_version"])
             if version == FORMAT_VERSION:
-                record |= _Record.model_validate(record).model_dump()
+                record |= _Record.model_validate(record).model_dump(exclude_none=True)
         except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             cause = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
             raise Refusal(f"{folder} is not a take: it has no readable {RECORD}{cause}.") from error
@@ -90,6 +98,16 @@ class Take:
     def files(self) -> list[Path]:
         return sorted(path for path in self.folder.iterdir() if path.is_file())
 
+    @property
+    def written(self) -> list[str]:
+        """The files that the take was made with, whether or not they are still there."""
+        names = self.record.get("files")
+        if names is None:  # an older take does not list them
+            names = _files_in(self.folder)
+            if self.record["request"].get("mode") != "stage":
+                names += [MOTION, EGO_VIDEO] if CAMERAS in names else [MOTION]
+        return [name for name in _FILES if name in names]
+
     def write_zip(self, path: Path) -> None:
         with zipfile.ZipFile(
             path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -104,15 +122,34 @@ class Take:
                 archive.write(self.folder / name, under + name, zipfile.ZIP_STORED if packed else None)
 
 
+def _files_in(folder: Path) -> list[str]:
+    return [name for name in _FILES if (folder / name).is_file()]
+
+
+def recorded_name(model_folder: Path) -> str:
+    """Only the folder's name, since takes are passed on. It never reads as a built-in model's."""
+    name = model_folder.resolve().name
+    return f"./{name}" if name in BUILT_IN_MODELS else name
+
+
+def _without_model_paths(request: dict[str, Any]) -> dict[str, Any]:
+    return request | {
+        option: recorded_name(Path(name))
+        for option in _MODEL_OPTIONS
+        if (name := request.get(option)) and name not in BUILT_IN_MODELS and os.path.isdir(name)  # noqa: PTH112
+    }
+
+
 def write_record(
     folder: Path, request: dict[str, Any], seed: int, weights: str, notes: Iterable[str], **more: object
 ) -> dict[str, Any]:
     record = {
         "format_version": FORMAT_VERSION,
-        "request": request,
+        "request": _without_model_paths(request),
         "seed": seed,
         "weights": weights,
         **more,
+        "files": _files_in(folder),
         "notes": sorted(notes),
     }
     (folder / RECORD).write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")

@@ -6,7 +6,8 @@ from pathlib import Path
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.base_model import COGVIDEOX, stored_base
 from egotwin_demo.model.config import ModelConfig, load_config
-from egotwin_demo.resources import model_folder
+from egotwin_demo.pipeline.take import recorded_name
+from egotwin_demo.resources import BUILT_IN_MODELS, model_folder
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,11 @@ class OfferedModels:
         return self.by_name[name]
 
     def name_of(self, model: object) -> str | None:
-        return next((name for name, own in self.by_name.items() if own == model), None)
+        """A take records a folder by its name, and an older take by its path."""
+        own = (recorded_name(self.own), str(self.own)) if self.own else ()
+        if model in own:
+            return next(iter(self.by_name))
+        return str(model) if model in BUILT_IN_MODELS else None
 
     def config(self, name: object) -> ModelConfig:
         return load_config(model_folder(self._model(name)))
