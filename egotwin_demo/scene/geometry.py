@@ -11,7 +11,11 @@ from egotwin_demo.scene.things import Thing
 
 @dataclass(frozen=True)
 class Geometry:
-    """Depth runs along the optical axis, in units of the camera's height above the floor."""
+    """Depth runs along the optical axis, in units of the camera's height above the floor.
+
+    The last four fields are None where the network does not predict them. `wall` includes shut doors,
+    windows, pictures and house fronts, but not cabinets. The sky counts as `ceiling`.
+    """
 
     depth: Float[Array, "rows columns"]
     floor: Float[Array, "rows columns"]  # a probability
@@ -19,3 +23,7 @@ class Geometry:
     lens: Lens
     along_wall_in_camera: Float[Array, "3"] | None = None
     things: tuple[Thing, ...] = ()
+    normals: Float[Array, "rows columns 3"] | None = None  # of unit length, in the camera's frame
+    wall: Float[Array, "rows columns"] | None = None  # a probability
+    ceiling: Float[Array, "rows columns"] | None = None  # a probability
+    camera_height_m: float | None = None
