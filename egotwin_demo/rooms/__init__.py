@@ -1,0 +1,1 @@
+"""Parametric furniture, and rooms furnished with it."""

@@ -1,0 +1,140 @@
+"""The floor, walls and ceiling of a box-shaped room, with doorways and baked ambient occlusion."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.rooms import textures
+from egotwin_demo.rooms.floor_plan import Slot, Wall, box_walls
+from egotwin_demo.rooms.groups import Group, made
+from egotwin_demo.rooms.palette import Palette
+from egotwin_demo.rooms.shapes import Material, Point, box, grid_faces, moulding, moved
+from egotwin_demo.scene.mesh import Mesh
+
+Boxes = Float[Array, "boxes 2 3"]
+_SKIRTING_M = 0.09
+_SHADOWLESS = (
+    "rug",
+    "door",
+    "door frame",
+    "window",
+    "curtain",
+    "tiles",
+    "light switch",
+    "ceiling light",
+    "picture",
+)
+
+
+def room_shell(
+    low: Point,
+    high: Point,
+    doorways: Sequence[Slot],
+    furniture: Sequence[Group],
+    palette: Palette,
+    tiled: bool,
+    cell_m: float,
+) -> list[Group]:
+    """Light is baked at points about `cell_m` apart. Each doorway's box cuts the wall that it touches."""
+    casters = [group[0].bounds for group in furniture if group[0].name not in _SHADOWLESS]
+    boxes, corners = np.reshape(casters, (-1, 2, 3)), np.array([low, high], float)
+    flooring = Material(palette.floor * 1.08, textures.tiles() if tiled else textures.boards())
+    paint = Material(palette.lit(0.93))
+    xs, zs = (_stops(low[axis], high[axis], 1.6 * cell_m) for axis in (0, 2))
+    ceiling = _baked(np.stack(np.broadcast_arrays(xs, high[1], zs[:, None]), -1), 1, paint, corners, boxes)
+    groups = [
+        [made("floor", _floor(flooring, (1.2, 1.2 if tiled else 0.6), corners, boxes, cell_m))],
+        [made("ceiling", [ceiling])],
+    ]
+    for number, wall in enumerate(box_walls(low, high)):
+        material = Material(palette.wall * (1.0, 0.95, 0.98, 0.92)[number])
+        groups.append(
+            [made("wall", _wall(wall, doorways, material, Material(palette.trim), corners, boxes, cell_m))]
+        )
+    return groups
+
+
+def jambs(width_m: float, height_m: float, depth_m: float, palette: Palette) -> list[Mesh]:
+    """The sides, top and threshold of a doorway that runs from z = 0 back through a wall."""
+    profile = [(0, 0, 0.9), (0, -depth_m, 0.9)]
+    return [moulding((-width_m / 2, 0), (width_m / 2, height_m), profile, Material(palette.trim), False)]
+
+
+def _stops(start: float, end: float, cell_m: float) -> Float[Array, " stops"]:
+    """Evenly spaced, and closer at both ends, where the light changes fastest."""
+    edge = min(0.12, (end - start) / 4)
+    return np.array([start, *np.linspace(start + edge, end - edge, 2 + int((end - start) / cell_m)), end])
+
+
+def _baked(
+    points: Float[Array, "rows columns 3"], axis: int, material: Material, room: Array, boxes: Boxes
+) -> Mesh:
+    """A grid whose normal lies along `axis`, darker near the room's edges and near furniture."""
+    flat = points.reshape(-1, 3)
+    to_edges = np.delete(np.minimum(flat - room[0], room[1] - flat), axis, 1)
+    shade = (1 - 0.13 * np.exp(-to_edges / 0.14) - 0.07 * np.exp(-to_edges / 0.8)).prod(1) * 1.04
+    outside = np.maximum(boxes[:, 0] - flat[:, None], flat[:, None] - boxes[:, 1]).clip(0)
+    nearness = np.exp(-np.linalg.norm(outside, axis=-1) / 0.16).max(1, initial=0)
+    colours = material.colour * (shade * (1 - 0.36 * nearness))[:, None]
+    return Mesh(
+        flat,
+        grid_faces(*points.shape[:2]),
+        np.full((len(flat), 2), 0.5),
+        colours.clip(0, 1),
+        material.texture,
+    )
+
+
+def _floor(
+    material: Material, tile_m: tuple[float, float], room: Array, boxes: Boxes, cell_m: float
+) -> list[Mesh]:
+    """One patch for each repeat of the texture."""
+    meshes = []
+    for x in np.arange(room[0, 0], room[1, 0] - 1e-6, tile_m[0]):
+        for z in np.arange(room[0, 2], room[1, 2] - 1e-6, tile_m[1]):
+            extent = np.minimum(tile_m, room[1, ::2] - [x, z])
+            xs, zs = (np.linspace(0, side, 1 + int(np.ceil(side / cell_m))) for side in extent)
+            points = np.stack(np.broadcast_arrays(x + xs, 0, z + zs[::-1, None]), -1)
+            mesh = _baked(points, 1, material, room, boxes)
+            mesh.uv[:] = ((mesh.vertices[:, ::2] - [x, z]) / tile_m).clip(0, 1)
+            meshes.append(mesh)
+    return meshes
+
+
+def _wall(
+    wall: Wall,
+    doorways: Sequence[Slot],
+    paint: Material,
+    trim: Material,
+    room: Array,
+    boxes: Boxes,
+    cell_m: float,
+) -> list[Mesh]:
+    T_world_wall, height = wall.pose(0), room[1, 1]
+    holes = sorted(
+        (at[0] - slot.size[0] / 2, at[0] + slot.size[0] / 2, slot.size[1])
+        for slot in doorways
+        if abs((at := np.linalg.inv(T_world_wall) @ slot.T_world_piece[:, 3])[2]) < 0.15
+    )
+    spans, start = [], 0.0
+    for left, right, top in holes:
+        spans += [(start, left, 0.0), (left, right, top)]
+        start = right
+    meshes, ys = [], _stops(0, height, 1.4 * cell_m)
+    xs = _stops(0, wall.length_m, 1.4 * cell_m)
+    ys = np.union1d(ys, [top for _, _, top in holes if top < height])
+    for left, right, bottom in (*spans, (start, wall.length_m, 0.0)):
+        left, right = max(left, 0), min(right, wall.length_m)
+        if right - left < 1e-4 or bottom >= height:
+            continue
+        across = np.array([left, *xs[(xs > left) & (xs < right)], right])
+        points = np.stack(np.broadcast_arrays(across, ys[ys >= bottom, None], 0), -1)
+        world = points @ T_world_wall[:3, :3].T + T_world_wall[:3, 3]
+        meshes.append(_baked(world, int(np.abs(T_world_wall[:3, 2]).argmax()), paint, room, boxes))
+        if not bottom:
+            meshes += moved(
+                [box((left, 0, 0), (right, _SKIRTING_M, 0.014), trim.times(0.92))], wall.start, wall.yaw
+            )
+    return meshes
