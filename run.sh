@@ -8,7 +8,7 @@ if [ "${1:-}" = test ]; then
   extra="[dev]"
   command -v chromium > /dev/null || packages+=(chromium)
   command -v npm > /dev/null || packages+=(npm)
-  packages+=(blender python3-numpy)
+  packages+=(blender python3-numpy nginx-light openssl)
 fi
 
 # Linux needs OpenGL from the system; macOS has it.

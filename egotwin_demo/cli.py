@@ -34,6 +34,9 @@ from egotwin_demo.training.options import DataOptions, TrainOptions
 class AppOptions(Options):
     host: Annotated[str, Field(description="any address but loopback gets a password")] = "127.0.0.1"
     port: Annotated[int, Field(description="the port to listen on", ge=1, le=65535)] = 7860
+    public_url: Annotated[
+        str | None, Field(description="its address behind a proxy, such as https://egotwin.example.com")
+    ] = None
     takes: Annotated[
         UserPath | None, Field(description="where the history is kept; else in your data folder")
     ] = None
@@ -56,7 +59,7 @@ def _app(options: AppOptions) -> None:
     from egotwin_demo.ui.server import serve
 
     models = OfferedModels(options.model, options.base_model)
-    serve(options.host, options.port, options.takes, options.users, models)
+    serve(options.host, options.port, options.takes, options.users, models, options.public_url)
 
 
 @contextmanager

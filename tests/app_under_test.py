@@ -22,10 +22,14 @@ class App(NamedTuple):
     passwords: dict
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @contextmanager
 def running_app(home, *options):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     script, takes = Path(__file__).parents[1] / "app.py", home / "takes"
     command = [sys.executable, script, "--port", str(port), "--takes", takes, *options]
     settings = os.environ | {"TMPDIR": str(home), "BROWSER": "true"}

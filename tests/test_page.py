@@ -255,12 +255,32 @@ def test_cancel_leaves_nothing_and_a_closed_tab_leaves_its_take(page, app, tmp_p
     with page.expect_download() as download:
         page.locator("a[download='takes.zip']").click()
     assert f"{newest.folder.name}/take.json" in zipfile.ZipFile(download.value.path()).namelist()
-    page.on("dialog", lambda question: question.accept())
-    press(page, "Delete")
+    page.get_by_role("button", name=re.compile("Delete.*kneel down")).click()
     wait_until(lambda: not newest.folder.exists())
     open_tab(page, "Create")
     expect(action(page)).to_have_value("kneel down")
     page.locator("#photo img").wait_for()
+
+
+def test_delete_acts_on_the_take_on_show_and_can_be_undone(page, app, tmp_path):
+    set_up(page, tmp_path, "nod")
+    original = made(page, app)
+    open_tab(page, "History")
+    expect(page.get_by_label("All takes")).to_have_value(re.compile("nod"))
+    open_tab(page, "Extend or redo")
+    page.get_by_label("What happens next").fill("shrug")
+    set_slider(page, "For how long", "1")
+    longer = made(page, app, "Extend from the end")
+    video = page.locator("#take video").get_attribute("src")
+    assert page.request.get(video).ok
+    page.get_by_role("button", name=re.compile("Delete.*shrug")).click()
+    says(page, re.compile("Deleted.*shrug"))
+    assert original.folder.exists() and not longer.folder.exists() and not page.request.get(video).ok
+    expect(page.get_by_role("button", name="Delete", exact=True)).to_be_disabled()
+    press(page, "Undo the last deletion")
+    says(page, "It is back")
+    assert History(app.takes).takes()[0] == longer
+    page.wait_for_function("() => document.querySelector('#history img')?.naturalWidth > 0")
 
 
 def test_it_fits_a_phone(page):

@@ -2,23 +2,29 @@
 
 import os
 import shutil
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
-from app_under_test import running_app
+from app_under_test import browsing, free_port, running_app
 from conftest import ROOM_PHOTO
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
+from starlette.datastructures import Headers
 
 from egotwin_demo import Refusal
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Jobs
+from egotwin_demo.ui.offered_models import OfferedModels
+from egotwin_demo.ui.origins import OwnOriginOnly
 from egotwin_demo.ui.scratch import Scratch
 from egotwin_demo.ui.settings import asked_in, values_of
+from egotwin_demo.ui.studio import Studio
 
 OLD_NAME = "20260101-120000-000abcd"
 
@@ -93,6 +99,55 @@ def test_a_damaged_take_json_restores_nothing(content, tmp_path):
         values_of(asked_in(tmp_path / "take.json"), None)
 
 
+@pytest.fixture
+def studio(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRADIO_TEMP_DIR", "")
+    return Studio(tmp_path / "my takes", OfferedModels(tmp_path / "my runs/first"))
+
+
+def test_deletions_are_undone_last_first_until_they_are_purged(studio, take):
+    history = History(studio.takes)
+    first, second = history.keep(take), history.keep(take)
+    waiting_job_has = studio.take_to_continue(SimpleNamespace(username=None), first.folder.name)
+    history.delete(second.folder.name)
+    os.utime(history.deleted()[0], (1000, 1000))
+    history.delete(first.folder.name)
+    assert not history.takes() and len(waiting_job_has.motion) == len(take.motion)
+    studio.purge_deleted(older_than_s=3600)
+    assert history.restore() == first and not history.deleted()
+
+
+def test_messages_show_no_folder_of_the_server(studio):
+    message = (
+        f"{studio.takes}/users/ann/a and {studio.models.own} lack source/x.npz ('/opt/b/c'); see org/name."
+    )
+    assert studio.without_paths(message) == "a and first lack source/x.npz ('c'); see org/name."
+
+
+@pytest.mark.parametrize(
+    ("listening_on", "headers", "accepted"),
+    [
+        ("127.0.0.1", {"host": "localhost:9000", "origin": "http://localhost:9000"}, True),
+        ("127.0.0.1", {"host": "[::1]:7860"}, True),
+        ("127.0.0.1", {"host": "localhost:7860", "origin": "http://localhost:3000"}, False),
+        ("127.0.0.1", {"host": "localhost:7860", "origin": "null"}, False),
+        ("127.0.0.1", {"host": "other.test:7860", "origin": "http://other.test:7860"}, False),
+        ("127.0.0.1", {"host": "localhost", "sec-fetch-site": "same-site", "sec-fetch-dest": "video"}, False),
+        (
+            "127.0.0.1",
+            {"host": "localhost", "sec-fetch-site": "cross-site", "sec-fetch-dest": "document"},
+            True,
+        ),
+        ("127.0.0.1", {"host": "192.0.2.1:7860"}, False),
+        ("0.0.0.0", {"host": "192.0.2.1:7860"}, True),
+        ("0.0.0.0", {"host": "other.test"}, False),
+        ("127.0.0.1", {"host": "twin.test", "origin": "https://twin.test"}, True),
+    ],
+)
+def test_only_our_own_host_and_origin_are_accepted(listening_on, headers, accepted):
+    assert OwnOriginOnly(None, listening_on, "https://twin.test").accepts(Headers(headers), "GET") == accepted
+
+
 @pytest.fixture(scope="module")
 def app(take, tmp_path_factory):
     """Ann has a take from before this start."""
@@ -102,8 +157,8 @@ def app(take, tmp_path_factory):
         yield running
 
 
-def client_of(app, name):
-    return Client(app.address, auth=(name, app.passwords[name]), verbose=False)
+def client_of(app, name, **options):
+    return Client(app.address, auth=(name, app.passwords[name]), verbose=False, **options)
 
 
 def test_each_user_sees_only_their_own_history_and_no_file_by_its_path(app):
@@ -121,6 +176,62 @@ def test_each_user_sees_only_their_own_history_and_no_file_by_its_path(app):
     record = app.takes / "users/ann" / OLD_NAME / "take.json"
     assert httpx.get(f"{app.address}/gradio_api/file={record}", cookies=bob.cookies).status_code == 403
     assert httpx.get(f"{app.address}/config").status_code == 401
+
+
+def test_a_file_is_its_users_alone_and_goes_with_its_take(app):
+    name = OLD_NAME.replace("abcd", "dcba")
+    shutil.copytree(app.takes / "users/ann" / OLD_NAME, app.takes / "users/ann" / name)
+    ann, bob = (client_of(app, user, download_files=False) for user in ("ann", "bob"))
+    api, photo = f"{app.address}/gradio_api", {"files": ("room.jpg", ROOM_PHOTO.read_bytes())}
+    [upload] = httpx.post(f"{api}/upload", files=photo, cookies=ann.cookies).json()
+    copies = [ann.predict(name, file, api_name="/download")["path"] for file in ("ego.mp4", "take.zip")]
+
+    def status(client, path, route="file=", **headers):
+        return httpx.get(f"{api}/{route}{path}", cookies=client.cookies, headers=headers).status_code
+
+    for path in (upload, *copies):
+        assert (status(ann, path), status(bob, path), status(bob, path, "file/")) == (200, 403, 403)
+    assert status(ann, upload, host="other.test") == status(ann, upload, origin="http://127.0.0.1:1") == 403
+    as_input = {"data": [{"path": upload, "meta": {"_type": "gradio.FileData"}}, {}]}
+    assert httpx.post(f"{api}/call/capture", json=as_input, cookies=bob.cookies).status_code == 403
+    ann.predict(name, api_name="/delete")
+    assert all(status(ann, path) == 403 and not Path(path).exists() for path in copies)
+    assert not list(app.takes.rglob(name))
+
+
+NGINX = """daemon off; master_process off; pid nginx.pid; events {}
+http { access_log off; %s server {
+    listen 127.0.0.1:%d ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; client_max_body_size 1g;
+    location / { proxy_pass %s; proxy_http_version 1.1; proxy_buffering off; }
+} }"""
+
+
+def test_behind_an_https_proxy_a_user_signs_in_watches_a_take_and_signs_out(take, tmp_path):
+    shutil.copytree(take.folder, tmp_path / "takes/users/egotwin" / OLD_NAME)
+    certify = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem"
+    subprocess.run(certify.split(), cwd=tmp_path, check=True, capture_output=True)
+    nginx, port = shutil.which("nginx") or "/usr/sbin/nginx", free_port()
+    folders = "".join(
+        f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    with running_app(tmp_path, "--public-url", url := f"https://127.0.0.1:{port}") as app:
+        (tmp_path / "nginx.conf").write_text(NGINX % (folders, port, app.address))
+        proxy = subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"])
+        try:
+            with browsing(url, "--ignore-certificate-errors", "--disable-3d-apis") as page:
+                page.get_by_label("username").fill("egotwin")
+                page.get_by_label("password").fill(app.passwords["egotwin"])
+                page.get_by_role("button", name="Login").click()
+                page.get_by_text("Signed in as egotwin").wait_for()
+                page.locator("#photo input[type=file]").set_input_files(ROOM_PHOTO)
+                page.wait_for_function("() => document.querySelector('#photo img')?.naturalWidth > 0")
+                page.get_by_role("tab", name="History").click()
+                page.locator("#history .thumbnail-item").click()
+                page.wait_for_function("() => document.querySelector('#take video')?.videoWidth > 0")
+                page.get_by_role("link", name="Sign out").click()
+                page.get_by_role("button", name="Login").wait_for()
+        finally:
+            proxy.kill()
 
 
 @pytest.mark.parametrize("option", ["image", "pose", "end_pose", "model", "base_model", "out", "smplx"])

@@ -2,20 +2,33 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.request import NAMED_POSES
+from egotwin_demo.pipeline.capture_request import CaptureRequest
+from egotwin_demo.pipeline.request import NAMED_POSES, Request
+from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.studio import Studio, Work, refusals_shown, session_of
+from egotwin_demo.ui.studio import Studio, Work, session_of
 from egotwin_demo.ui.works import capturing, generating, lifted_zip, staging
 
 Upload = dict[str, Any] | None
+
+
+def _holds_path(annotation: Any) -> bool:
+    return annotation is Path or any(map(_holds_path, get_args(annotation)))
+
+
 # These name files on the server, so they come only as uploads, or not at all.
-_PATHS = {"out", "image", "motion", "video", "smplx", "base_model", "depth_model", "a", "b"}
+_PATHS = {"base_model", "depth_model"} | {
+    name
+    for kind in (Request, CaptureRequest, StageRequest)
+    for name, field in kind.model_fields.items()
+    if _holds_path(field.annotation) and name != "continue_from"
+}
 _FILLED_IN: Any = None  # by Gradio
 
 
@@ -34,7 +47,7 @@ def add_api(studio: Studio) -> None:
     def made(
         visit: gr.Request, kind: Callable[[Path, dict[str, Any]], Work], options: Any, **files: Upload
     ) -> dict[str, Any]:
-        with refusals_shown():
+        with studio.refusals_shown():
             history, options = studio.history(visit), options or {}
             if not isinstance(options, dict):
                 raise Refusal("The options must be one JSON object.")
@@ -46,7 +59,7 @@ def add_api(studio: Studio) -> None:
             offered = studio.models.options(options.get("model", next(iter(studio.models.by_name))))
             options |= offered if kind is generating else {"model": offered["model"]}
             if options.get("continue_from") is not None:
-                options["continue_from"] = history.open(options["continue_from"]).folder
+                options["continue_from"] = studio.take_to_continue(visit, options["continue_from"]).folder
             for name, upload in files.items():
                 if upload:
                     options[name] = upload["path"]
@@ -83,21 +96,23 @@ def add_api(studio: Studio) -> None:
 
     def download(take: str, file: str = "take.zip", visit: gr.Request = _FILLED_IN) -> str:
         """One of a take's files, take.zip for all of it, or scene.zip for the take lifted to 3D."""
-        with refusals_shown():
+        with studio.refusals_shown():
             own = studio.history(visit).open(take)
+            folder = studio.folder_for(visit, [own])
             if file == "scene.zip":
-                return str(finished(visit, lambda job: lifted_zip(studio, own, job)))
+                return str(finished(visit, lambda job: lifted_zip(own, folder, job)))
             if file == "take.zip":
-                own.write_zip(whole := studio.scratch.new_folder() / file)
+                own.write_zip(whole := folder / file)
                 return str(whole)
             if file not in [path.name for path in own.files]:
                 raise Refusal("That take has no such file.")
-            return copy_into(studio.scratch.new_folder(), own.folder / file)
+            return copy_into(folder, own.folder / file)
 
     def delete(take: str, visit: gr.Request) -> None:
         """Deletes one of your takes for good."""
-        with refusals_shown():
-            studio.history(visit).delete(take)
+        with studio.refusals_shown():
+            studio.history(visit).delete(take, undoable=False)
+        studio.scratch.trim()
 
     def cancel(visit: gr.Request) -> None:
         """Stops what this client has running or waiting."""

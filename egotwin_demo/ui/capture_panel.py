@@ -13,7 +13,7 @@ from egotwin_demo.ui.create_panel import EXAMPLES, CreatePanel
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import FROM_FILE
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown, uploaded
+from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, uploaded
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import capturing
 
@@ -49,7 +49,7 @@ class CapturePanel:
             }
 
         def capture(values: Values, visit: gr.Request) -> Iterator[Values]:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 work = capturing(self.studio.history(visit).new_folder(), options(values))
             yield from viewer.running(visit, [work])
 
@@ -63,7 +63,9 @@ class CapturePanel:
                 picture, people = results[0]
                 choices = [("the largest", 0), *((f"number {n}", n) for n in range(1, people + 1))]
                 return {
-                    self.line_up: gr.Image(picture, visible=True),
+                    self.line_up: gr.Image(
+                        self.studio.picture_on_show(visit, self.line_up, picture), visible=True
+                    ),
                     self.person: gr.Radio(choices, value=0),
                     viewer.status: f"{people} found.",
                 }
@@ -72,7 +74,7 @@ class CapturePanel:
 
         def handing_over(control: str, named: dict[str, Any]) -> Any:
             def hand_over(name: str, visit: gr.Request) -> Values:
-                with refusals_shown():
+                with self.studio.refusals_shown():
                     if not (motion := self.studio.history(visit).open(name).folder / MOTION).exists():
                         raise Refusal("Capture someone first, or open a capture from the history.")
                 return create.filled(visit, named | {control: motion}) | {tabs: gr.Tabs(selected="create")}

@@ -14,7 +14,7 @@ from egotwin_demo.pipeline.take import RECORD, Take
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import video_of
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, Work, as_text, refusals_shown
+from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, Work, as_text
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -86,10 +86,9 @@ class ComparePanel:
                 status = (
                     "Keep any that you like; the others are temporary." if works else "The two play in step."
                 )
-                cleared = dict.fromkeys((viewer.shown, viewer.space, viewer.gait, viewer.files))
                 values = (
-                    viewer.playing(self.studio.on_show(visit, self, results[-1]))
-                    | cleared
+                    viewer.cleared()
+                    | viewer.playing(self.studio.on_show(visit, self, results[-1]))
                     | {viewer.status: status, candidates: folders}
                 )
                 values |= {
@@ -104,8 +103,8 @@ class ComparePanel:
             yield from viewer.running(visit, [*works, join], show)
 
         def varied(values: Values, visit: gr.Request, name: str, choices: list[Any]) -> Iterator[Values]:
-            with refusals_shown():
-                options, into = create.options(values), self.studio.scratch.new_folder()
+            with self.studio.refusals_shown():
+                options, into = create.options(values), self.studio.folder_for(visit)
                 folders = [into / letter for letter in _LETTERS[: len(choices)]]
                 if name not in options:
                     raise Refusal("What is set under Create does not use that scale.")
@@ -125,21 +124,22 @@ class ComparePanel:
 
         def sweep(values: Values, visit: gr.Request) -> Iterator[Values]:
             choices = (values[self.values] or "").replace(",", " ").split()
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 if not 2 <= len(choices) <= len(_LETTERS) or values[self.scale] not in dict(_SCALES).values():
                     raise Refusal("A sweep needs a scale, and two to four values with commas between.")
             yield from varied(values, visit, values[self.scale], choices)
 
         def compare(first: str, second: str, visit: gr.Request) -> Iterator[Values]:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 if not (first and second):
                     raise Refusal("Choose two takes to compare.")
-                folders = [self.studio.history(visit).open(name).folder for name in (first, second)]
-            yield from in_step(visit, self.studio.scratch.new_folder(), folders, ["", ""], [])
+                takes = [self.studio.history(visit).open(name) for name in (first, second)]
+            into = self.studio.folder_for(visit, takes)
+            yield from in_step(visit, into, [take.folder for take in takes], ["", ""], [])
 
         def keeper(index: int) -> Any:
             def keep(folders: list[Path], visit: gr.Request) -> Values:
-                with refusals_shown():
+                with self.studio.refusals_shown():
                     if index >= len(folders) or not (folders[index] / RECORD).exists():
                         raise Refusal("That take was temporary and is gone; its seed above makes it again.")
                     return viewer.showing(

@@ -15,7 +15,7 @@ from egotwin_demo.ui.model_menu import ModelMenu
 from egotwin_demo.ui.pose_picker import pose_picker
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import ANY_POSE, USED, asked_in, options_of, values_of
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown
+from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -91,7 +91,7 @@ class CreatePanel:
                 placeholder="None",
                 elem_id="target",
             )
-            c |= pose_picker("pose") | pose_picker("end_pose")
+            c |= pose_picker(studio, "pose") | pose_picker(studio, "end_pose")
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
@@ -175,7 +175,7 @@ class CreatePanel:
         c = self.controls
 
         def make(values: Values, visit: gr.Request) -> Iterator[Values]:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 work = generating(self.studio.history(visit).new_folder(), self.options(values))
             yield from viewer.running(visit, [work])
 
@@ -185,7 +185,7 @@ class CreatePanel:
             }
 
         def restore(record: str, visit: gr.Request) -> Values:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 if not (values := values_of(asked_in(Path(record)), None)):
                     raise Refusal(
                         "That take.json is of a capture or a staged scene, which have their own tabs."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import gradio as gr
 
 from egotwin_demo.ui.settings import SHARED
-from egotwin_demo.ui.studio import QUIET, Studio, Values, refusals_shown
+from egotwin_demo.ui.studio import QUIET, Studio, Values
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -30,9 +30,9 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
     moment = gr.Number(None, visible=False)
 
     def go_on(name: str, words: str, length: float, at: float | None, visit: gr.Request) -> Iterator[Values]:
-        with refusals_shown():
+        with studio.refusals_shown():
             history = studio.history(visit)
-            earlier = history.open(name)
+            earlier = studio.take_to_continue(visit, name)
             asked = earlier.record["request"]
             options = {name: asked[name] for name in _INHERITED if asked.get(name) is not None}
             options |= studio.models.options(studio.models.name_of(asked.get("model")) or "compact")

@@ -1,8 +1,10 @@
 """One user's takes, kept as ordinary take folders until that user deletes them."""
 
+import os
 import re
 import secrets
 import shutil
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,6 +15,8 @@ from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.pipeline.take import RECORD, Take, staged
 
 _NAME = re.compile(r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}")
+UNDO_SECONDS = 3600
+_DELETED = ".deleted"
 _VIDEOS = ("side_by_side.mp4", "shot.mp4")
 
 
@@ -61,10 +65,30 @@ class History:
             raise Refusal("That take could not be kept: the disk is full, or it waited too long.") from error
         return Take.open(folder)
 
-    def delete(self, name: object) -> None:
-        take = self.open(name)
-        shutil.rmtree(take.folder)
+    def delete(self, name: object, undoable: bool = True) -> None:
+        """An undoable deletion moves the take aside, until `purge` removes it."""
+        take, aside = self.open(name), self.folder / _DELETED
+        aside.mkdir(exist_ok=True)
+        os.utime(moved := take.folder.rename(aside / take.folder.name))
         take.folder.with_suffix(".jpg").unlink(missing_ok=True)
+        if not undoable:
+            shutil.rmtree(moved)
+
+    def deleted(self) -> list[Path]:
+        """The folders of the takes that can be restored, the last one deleted first."""
+        return sorted(self.folder.glob(f"{_DELETED}/*"), key=os.path.getmtime, reverse=True)
+
+    def restore(self) -> Take:
+        """Brings back the take that was deleted last."""
+        if not (deleted := self.deleted()):
+            raise Refusal("No deleted take is left to bring back.")
+        return Take.open(deleted[0].rename(self.folder / deleted[0].name))
+
+    def purge(self, older_than_s: float) -> None:
+        with suppress(FileNotFoundError):  # it was restored meanwhile
+            for folder in self.deleted():
+                if folder.stat().st_mtime <= time.time() - older_than_s:
+                    shutil.rmtree(folder, ignore_errors=True)
 
     def thumbnail(self, take: Take) -> Path | None:
         path, video = take.folder.with_suffix(".jpg"), video_of(take)

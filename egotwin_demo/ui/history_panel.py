@@ -13,11 +13,10 @@ from egotwin_demo.ui.history import title_of
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import values_of
-from egotwin_demo.ui.studio import QUIET, Studio, Values, refusals_shown
+from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
 from egotwin_demo.ui.viewer import Viewer
 
 _THUMBNAILS = 24
-_IF_SURE = "(take) => [take && confirm('Delete this take for good?') ? take : null]"
 
 
 class HistoryPanel:
@@ -35,40 +34,42 @@ class HistoryPanel:
         self.chosen = gr.Dropdown([], label="All takes", info="Type to search", allow_custom_value=True)
         with gr.Row():
             self.reopen = gr.Button("Reopen", variant="primary", min_width=120)
-            self.delete = gr.Button("Delete", variant="stop", min_width=80)
             self.pack = gr.Button("Download all", min_width=110)
+        self.delete = gr.Button("Delete", variant="stop", interactive=False)
+        self.undo = gr.Button("Undo the last deletion", visible=False)
         self.packed = gr.File(label="All your takes", interactive=False, visible=False)
 
     def wire(self, viewer: Viewer, create: CreatePanel, other_lists: list[Any], stale_on: list[Any]) -> None:
         """`stale_on` are the events after which the lists are read again."""
-        listing = [self.gallery, self.pictured, self.chosen, *other_lists]
+        listing = [self.gallery, self.pictured, self.chosen, self.undo, *other_lists]
 
-        def listed(visit: gr.Request) -> Values:
+        def listed(shown: str | None, visit: gr.Request) -> Values:
             history = self.studio.history(visit)
             takes = history.takes()
             choices = [(title_of(take), take.folder.name) for take in takes]
             pictures = [
                 (picture, take) for take in takes[:_THUMBNAILS] if (picture := history.thumbnail(take))
             ]
-            folder = self.studio.folder_on_show(visit, self.gallery)
+            folder = self.studio.folder_on_show(visit, self.gallery, [take for _, take in pictures])
             values = {
                 self.gallery: [
                     (copy_into(folder / take.folder.name, picture), title_of(take))
                     for picture, take in pictures
                 ],
                 self.pictured: [take.folder.name for _, take in pictures],
+                self.undo: gr.Button(visible=bool(history.deleted())),
             }
-            # The newest is chosen, and for a comparison the one before it too.
+            # The take on show is chosen, or else the newest. A comparison starts with the newest two.
             newest = [name for _, name in choices] + [None, None]
             return values | {
                 menu: gr.Dropdown(choices, value=value)
                 for menu, value in zip(
-                    [self.chosen, *other_lists], [newest[0], newest[1], newest[0]], strict=True
+                    [self.chosen, *other_lists], [shown or newest[0], newest[1], newest[0]], strict=True
                 )
             }
 
         def reopen(name: str, visit: gr.Request) -> Values:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 take = self.studio.history(visit).open(name)
                 return (
                     viewer.showing(visit, take)
@@ -80,19 +81,24 @@ class HistoryPanel:
             return reopen(names[event.index], visit)
 
         def delete(name: str | None, visit: gr.Request) -> Values:
-            if name:
-                with refusals_shown():
-                    self.studio.history(visit).delete(name)
-            return listed(visit) if name else {self.chosen: gr.skip()}
+            with self.studio.refusals_shown():
+                history = self.studio.history(visit)
+                title = title_of(history.open(name))
+                history.delete(name)
+            self.studio.scratch.trim()
+            said = {viewer.status: as_text(f"Deleted “{title}”."), self.packed: gr.File(visible=False)}
+            return viewer.cleared() | listed(None, visit) | said
+
+        def undo(visit: gr.Request) -> Values:
+            with self.studio.refusals_shown():
+                take = self.studio.history(visit).restore()
+            return viewer.showing(visit, take, "It is back.") | listed(take.folder.name, visit)
 
         def pack(visit: gr.Request) -> Iterator[Values]:
             def work(job: Job) -> Path:
-                path, takes = (
-                    self.studio.scratch.new_folder() / "takes.zip",
-                    self.studio.history(visit).takes(),
-                )
-                if not takes:
+                if not (takes := self.studio.history(visit).takes()):
                     raise Refusal("Your history is empty.")
+                path = self.studio.folder_for(visit, takes) / "takes.zip"
                 with zipfile.ZipFile(path, "w", strict_timestamps=False) as whole:
                     for number, take in enumerate(takes):
                         job.progress(number / len(takes), "Packing")
@@ -109,8 +115,9 @@ class HistoryPanel:
             )
 
         opened = [*viewer.outputs, *create.inputs, self.chosen]
-        gr.on(stale_on, listed, None, listing, **QUIET)
+        gr.on(stale_on, listed, viewer.shown, listing, **QUIET)
         self.reopen.click(reopen, self.chosen, opened, **QUIET)
         self.gallery.select(pick, self.pictured, opened, **QUIET)
-        self.delete.click(delete, self.chosen, listing, js=_IF_SURE, **QUIET)
+        self.delete.click(delete, viewer.shown, [*viewer.outputs, *listing, self.packed], **QUIET)
+        self.undo.click(undo, None, [*viewer.outputs, *listing], **QUIET)
         self.pack.click(pack, None, [*viewer.outputs, self.packed], **QUIET)

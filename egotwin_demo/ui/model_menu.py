@@ -7,7 +7,7 @@ import gradio as gr
 
 from egotwin_demo.model.base_model import BASE_STEPS, TERMS
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text, refusals_shown
+from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
 from egotwin_demo.ui.viewer import Viewer
 
 _ABOUT = {
@@ -42,7 +42,7 @@ class ModelMenu:
         sliders = [controls[name] for name in self.usual("compact")]
 
         def described(name: str) -> Values:
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 needed = self.studio.models.needs_download(name)
                 return {self.about: self._about(name), self.download: gr.Button(visible=needed)}
 

@@ -12,7 +12,7 @@ from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.extend_panel import extend_panel
 from egotwin_demo.ui.history_panel import HistoryPanel
 from egotwin_demo.ui.stage_panel import StagePanel
-from egotwin_demo.ui.studio import RAW, Studio
+from egotwin_demo.ui.studio import QUIET, RAW, Studio
 from egotwin_demo.ui.viewer import Viewer
 
 
@@ -24,12 +24,18 @@ def _hold_uploads(studio: Studio, control: gr.File | gr.Image) -> None:
     control.upload(hold, control, **RAW)
 
 
+def _signed_in(visit: gr.Request) -> gr.HTML:
+    sign_out = '<a href="logout?all_session=false">Sign out</a>'
+    return gr.HTML(f"Signed in as <b>{visit.username}</b> · {sign_out}", visible=bool(visit.username))
+
+
 def build_page(studio: Studio) -> gr.Blocks:
     with gr.Blocks(title="EgoTwin", analytics_enabled=False, fill_width=True) as page:
         add_api(studio)  # first, so that its endpoints get their plain names
         gr.Markdown(
             "## EgoTwin\nA photo and a sentence become a first-person video and the body that saw it."
         )
+        account = gr.HTML(visible=False, padding=False, elem_id="account")
         with gr.Row():
             with gr.Column(scale=2, min_width=330), gr.Tabs() as tabs:
                 with gr.Tab("Create", id="create"):
@@ -43,8 +49,9 @@ def build_page(studio: Studio) -> gr.Blocks:
                 with gr.Tab("History") as remembering:
                     history = HistoryPanel(studio)
             with gr.Column(scale=3, min_width=330, elem_id="viewer"):
-                viewer = Viewer(studio)
+                viewer = Viewer(studio, history.delete)
                 extend_panel(studio, viewer)
+        page.load(_signed_in, None, account, **QUIET)
         create.wire(viewer)
         capture.wire(viewer, create, tabs)
         stage.wire(viewer)

@@ -1,11 +1,13 @@
 """The start or end pose: a preset, or a frame of the user's own file, shown before it is used."""
 
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_file import read_motion
@@ -13,7 +15,7 @@ from egotwin_demo.pipeline.inputs import pose_in
 from egotwin_demo.pipeline.request import LOOP, POSES
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.ui.settings import ANY_POSE, FROM_FILE
-from egotwin_demo.ui.studio import QUIET, refusals_shown
+from egotwin_demo.ui.studio import QUIET, Studio
 
 _PICKERS: dict[str, tuple[str, list[Any], str]] = {
     "pose": ("Start pose", [*POSES], "The photo is taken to be from its eyes"),
@@ -26,28 +28,20 @@ _PICKERS: dict[str, tuple[str, list[Any], str]] = {
 _read_once = lru_cache(maxsize=4)(read_motion)
 
 
-def _preview(choice: str, upload: str | None, frame: float | None) -> Any:
-    from egotwin_demo.render.body_view import render_body_view
-
-    try:
-        pose = preset_pose(choice) if choice in POSES else None
-        if choice == FROM_FILE and upload:
-            pose = pose_in(_read_once(Path(upload)), int(frame or 0))
-    except Refusal:  # it was shown at the upload, or the number is still being typed
-        return None
-    with refusals_shown():
-        return (
-            next(render_body_view(pose, pose.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, 320)) if pose else None
-        )
+def _pose_of(choice: str, upload: str | None, frame: float | None) -> Motion | None:
+    if choice == FROM_FILE and upload:
+        with suppress(Refusal):  # it was shown at the upload, or the number is still being typed
+            return pose_in(_read_once(Path(upload)), int(frame or 0))
+    return preset_pose(choice) if choice in POSES else None
 
 
-def _frames_of(option: str, upload: str | None) -> Any:
-    with refusals_shown():
+def _frames_of(studio: Studio, option: str, upload: str | None) -> Any:
+    with studio.refusals_shown():
         last = len(_read_once(Path(upload)).motion) - 1 if upload else 0
     return gr.Slider(maximum=max(last, 1), value=last if option == "end_pose" else 0, interactive=last > 0)
 
 
-def pose_picker(option: str) -> dict[str, Any]:
+def pose_picker(studio: Studio, option: str) -> dict[str, Any]:
     """Its controls, by the names of `Request`'s options, and the file."""
     title, named, about = _PICKERS[option]
     with gr.Accordion(title, open=False, elem_id=f"{option}_picker") as folded, gr.Row():
@@ -60,11 +54,20 @@ def pose_picker(option: str) -> dict[str, Any]:
             show_label=False, interactive=False, height=210, min_width=150, buttons=[], elem_id=option
         )
 
+    def drawn(name: str, upload: str | None, number: float | None, visit: gr.Request) -> str | None:
+        from egotwin_demo.render.body_view import render_body_view
+
+        if not (pose := _pose_of(name, upload, number)):
+            return None
+        with studio.refusals_shown():
+            picture = next(render_body_view(pose, pose.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, 320))
+        return studio.picture_on_show(visit, preview, picture)
+
     def chosen(pose: str) -> tuple[Any, ...]:
         return gr.Column(visible=pose == FROM_FILE), gr.Accordion(open=True)
 
-    showing: dict[str, Any] = {"fn": _preview, "inputs": [choice, file, frame], "outputs": preview, **QUIET}
+    showing: dict[str, Any] = {"fn": drawn, "inputs": [choice, file, frame], "outputs": preview, **QUIET}
     choice.change(chosen, choice, [from_file, folded], **QUIET)
-    file.change(partial(_frames_of, option), file, frame, **QUIET).then(**showing)
+    file.change(partial(_frames_of, studio, option), file, frame, **QUIET).then(**showing)
     gr.on([folded.expand, choice.change, frame.input], trigger_mode="always_last", **showing)
     return {option: choice, f"{option}_file": file, f"{option}_frame": frame}

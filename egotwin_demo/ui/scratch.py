@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -31,12 +31,33 @@ class Scratch:
         self._needed_since, self._trimmed, self._lock = needed_since, time.monotonic(), threading.Lock()
         self._held: dict[Hashable, Path] = {}
         self._known: set[Path] = set()  # what Gradio made for itself may be in use, unknown to us
+        self._readers: dict[Path, set[str | None]] = {}
+        self._made_from: dict[Path, list[Path]] = {}
 
     def new_folder(self) -> Path:
+        """It is served to nobody until it is granted."""
         folder = self.folder / uuid.uuid4().hex
         folder.mkdir(parents=True)
         self.let_go(folder)
         return folder
+
+    def grant(self, path: Path, user: str | None, takes: Iterable[Path] = ()) -> Path:
+        """Lets `user` read the folder that `path` is in, for as long as the `takes` it copies exist."""
+        if entry := self._entry_of(path):
+            with self._lock:
+                self._readers.setdefault(entry, set()).add(user)
+                self._made_from.setdefault(entry, []).extend(takes)
+        return path
+
+    def may_read(self, user: str | None, path: Path) -> bool:
+        entry = self._entry_of(path)
+        return entry is not None and user in self._readers.get(entry, ()) and not self._is_orphan(entry)
+
+    def contains(self, path: Path) -> bool:
+        return (entry := self._entry_of(path)) is not None and os.path.lexists(entry)
+
+    def _is_orphan(self, entry: Path) -> bool:
+        return not all(take.exists() for take in self._made_from.get(entry, ()))
 
     def let_go(self, path: Path) -> None:
         """Its time starts now."""
@@ -55,11 +76,14 @@ class Scratch:
             self.let_go(before or entry)
 
     def _entry_of(self, path: Path) -> Path | None:
-        own = path.resolve()
+        try:
+            own = path.resolve()
+        except (OSError, ValueError):  # a visitor can send any text as a path
+            return None
         return next((entry for entry in (own, *own.parents) if entry.parent == self.folder), None)
 
     def trim(self, quota_bytes: int = QUOTA_BYTES) -> None:
-        """Past the quota anything may go, the oldest first, and what is held last."""
+        """Copies of deleted takes go. Past the quota so may anything: the oldest first, what is held last."""
         with self._lock:
             entries, held, self._trimmed = [], set(self._held.values()), time.monotonic()
             for entry in self.folder.glob("*"):
@@ -70,10 +94,12 @@ class Scratch:
             excess, needed_since = sum(entry[2] for entry in entries) - quota_bytes, self._needed_since()
             for is_held, changed, size, entry in sorted(entries):
                 unused = entry in self._known and not is_held and changed < needed_since - _GRACE_SECONDS
-                if unused or excess > 0 and changed < time.time() - _GRACE_SECONDS:
+                if unused or self._is_orphan(entry) or excess > 0 and changed < time.time() - _GRACE_SECONDS:
                     shutil.rmtree(entry, ignore_errors=True)
                     excess -= size
             self._known = {entry for entry in self._known if entry.exists()}
+            self._readers = {entry: users for entry, users in self._readers.items() if entry.exists()}
+            self._made_from = {entry: takes for entry, takes in self._made_from.items() if entry.exists()}
             self._held = {holder: entry for holder, entry in self._held.items() if entry.exists()}
 
 

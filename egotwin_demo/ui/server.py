@@ -5,34 +5,46 @@ import re
 import secrets
 import sys
 import threading
+import time
 from pathlib import Path
 
 import gradio as gr
+from fastapi import Depends
 from platformdirs import user_data_path
+from starlette.middleware import Middleware
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.ui.jobs import EVENT_THREADS
+from egotwin_demo.ui.file_access import FileOwnership, OwnFilesOnly
+from egotwin_demo.ui.history import UNDO_SECONDS
+from egotwin_demo.ui.jobs import EVENT_THREADS, Job
 from egotwin_demo.ui.offered_models import OfferedModels
+from egotwin_demo.ui.origins import LOOPBACK, OwnOriginOnly, origin_of
 from egotwin_demo.ui.page import build_page
 from egotwin_demo.ui.studio import Studio
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1", "[::1]")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 
-def _warm_up() -> None:
-    """A trial of all that a take needs. The first take meets any problem again, and shows it on the page."""
+def _warm_up(job: Job) -> None:
+    """A trial of all that a take needs. It is a job, since two threads on an MPS device abort the process."""
     from egotwin_demo.doctor import check_up
 
     for passed, finding in check_up():
-        if not passed:
+        job.progress(0, "Starting")
+        if not passed:  # the first take meets the problem again, and shows it on the page
             print(f"No take can be made yet. {finding}", file=sys.stderr, flush=True)
     gc.freeze()  # or every full collection walks the libraries' million objects, for a fifth of a second
 
 
-def _logins(host: str, users: str | None) -> list[tuple[str, str]] | None:
+def _purge_deleted_takes(studio: Studio) -> None:
+    while True:
+        studio.purge_deleted(UNDO_SECONDS)
+        time.sleep(60)
+
+
+def _logins(local_only: bool, users: str | None) -> list[tuple[str, str]] | None:
     """New passwords at every start, so that none is stored."""
-    if users is None and host in _LOOPBACK:
+    if users is None and local_only:
         return None
     names = dict.fromkeys(name.strip().lower() for name in (users or "egotwin").split(","))
     if not all(map(_NAME.fullmatch, names)):
@@ -43,8 +55,16 @@ def _logins(host: str, users: str | None) -> list[tuple[str, str]] | None:
     return logins
 
 
-def serve(host: str, port: int, takes: Path | None, users: str | None, models: OfferedModels) -> None:
-    login, here = _logins(host, users), Path(__file__).parent
+def serve(
+    host: str,
+    port: int,
+    takes: Path | None,
+    users: str | None,
+    models: OfferedModels,
+    public_url: str | None = None,
+) -> None:
+    public_origin = origin_of(public_url) if public_url else None
+    login, here = _logins(host in LOOPBACK and not public_url, users), Path(__file__).parent
     studio = Studio((takes or user_data_path("egotwin") / "takes").absolute(), models)
     page = build_page(studio)
     # System fonts: Gradio's default ones come from another host.
@@ -55,7 +75,16 @@ def serve(host: str, port: int, takes: Path | None, users: str | None, models: O
             server_port=port,
             auth=login,
             share=False,
-            inbrowser=True,
+            inbrowser=not public_url,
+            root_path=public_url,
+            trusted_origins=public_origin,
+            app_kwargs={
+                "middleware": [
+                    Middleware(OwnOriginOnly, host, public_origin),
+                    Middleware(FileOwnership, studio.scratch),
+                ],
+                "dependencies": [Depends(OwnFilesOnly(studio.scratch))],
+            },
             ssr_mode=False,
             enable_monitoring=False,
             run_history=False,
@@ -71,9 +100,11 @@ def serve(host: str, port: int, takes: Path | None, users: str | None, models: O
         )
     except OSError as error:
         raise Refusal(f"Cannot listen on {host}:{port}; choose another port with --port.") from error
-    print(f"Takes are kept in {studio.takes}\nEgoTwin is at {page.local_url}", flush=True)
-    threading.Thread(target=_warm_up, daemon=True).start()
+    print(f"Takes are kept in {studio.takes}\nEgoTwin is at {public_url or page.local_url}", flush=True)
+    studio.jobs.submit("warm-up", [_warm_up])
+    threading.Thread(target=_purge_deleted_takes, args=[studio], daemon=True).start()
     try:
         page.block_thread()
     finally:
         studio.jobs.stop(seconds=5)
+        studio.purge_deleted(older_than_s=0)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import gradio as gr
 
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, refusals_shown, uploaded
+from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, uploaded
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import staging
 
@@ -51,7 +51,7 @@ class StagePanel:
             options |= {
                 who: uploaded(values[file], "a motion") for who, file in self.cast.items() if values[file]
             }
-            with refusals_shown():
+            with self.studio.refusals_shown():
                 work = staging(self.studio.history(visit).new_folder(), options)
             yield from viewer.running(visit, [work])
 

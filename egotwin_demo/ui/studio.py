@@ -3,15 +3,21 @@
 import html
 import os
 import re
-from collections.abc import Callable, Hashable, Iterator
+import shutil
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from jaxtyping import UInt8
+from PIL import Image
 
+from egotwin_demo.arrays import Array
 from egotwin_demo.errors import Refusal
+from egotwin_demo.pipeline.take import Take
+from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Job, Jobs
 from egotwin_demo.ui.offered_models import OfferedModels
@@ -23,21 +29,12 @@ Values = dict[Any, Any]
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
 # Gradio would open and re-save a photo, which loses its lens and fails before we can say why.
 RAW: dict[str, Any] = QUIET | {"preprocess": False}
+_FOLDERS = re.compile(r"(?<![\w:/.])/(?:[^\s/]+[/\\])+")
 
 
 def as_text(words: str) -> str:
     """For a Markdown component, which must not read them as markup."""
     return re.sub(r"[^\w ]|_", lambda sign: f"&#{ord(sign[0])};", words)
-
-
-@contextmanager
-def refusals_shown() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise gr.Error(
-            html.escape(str(refusal)), title="That did not work", print_exception=False
-        ) from refusal
 
 
 def uploaded(value: dict[str, Any] | None, what: str) -> Path:
@@ -63,11 +60,53 @@ class Studio:
         self.scratch.hold((session_of(visit), place), path)
         return path
 
-    def folder_on_show(self, visit: gr.Request, place: Hashable) -> Path:
-        return self.on_show(visit, place, self.scratch.new_folder())
+    def folder_for(self, visit: gr.Request, takes: Iterable[Take] = ()) -> Path:
+        """A temporary folder that only this user can read, and that goes with any of the `takes`."""
+        return self.scratch.grant(self.scratch.new_folder(), visit.username, (take.folder for take in takes))
+
+    def folder_on_show(self, visit: gr.Request, place: Hashable, takes: Iterable[Take] = ()) -> Path:
+        return self.on_show(visit, place, self.folder_for(visit, takes))
+
+    def picture_on_show(
+        self, visit: gr.Request, place: Hashable, pixels: UInt8[Array, "height width 3"]
+    ) -> str:
+        """A picture that Gradio saved by itself would have no owner, and so would not be served."""
+        path = self.folder_on_show(visit, place) / "picture.jpg"
+        Image.fromarray(pixels).save(path, quality=92)
+        return str(path)
 
     def history(self, visit: gr.Request) -> History:
         return History(self.takes / "users" / visit.username if visit.username else self.takes)
+
+    def take_to_continue(self, visit: gr.Request, name: object) -> Take:
+        """A temporary copy, so that a waiting job survives the deletion of the take."""
+        take, copy = self.history(visit).open(name), self.scratch.new_folder() / "the earlier take"
+        try:
+            return Take(shutil.copytree(take.folder, copy), take.record)
+        except OSError as error:
+            raise Refusal("That take could not be copied to go on from; the disk may be full.") from error
+
+    def purge_deleted(self, older_than_s: float) -> None:
+        for folder in (self.takes, *self.takes.glob("users/*")):
+            History(folder).purge(older_than_s)
+
+    def without_paths(self, message: str) -> str:
+        """Leaves only the last part of each path on this machine."""
+        given = filter(None, (self.models.own, self.models.base_model))
+        parents = [Path(own).expanduser().absolute().parent for own in given]
+        # These may hold spaces, so the pattern alone would not find where they end.
+        folders = map(str, (*parents, self.takes, self.scratch.folder, WEIGHTS.parent, Path.home()))
+        for folder in sorted(folders, key=len, reverse=True):
+            message = message.replace(folder + os.sep, "/folder/")
+        return _FOLDERS.sub("", message)
+
+    @contextmanager
+    def refusals_shown(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            message = html.escape(self.without_paths(str(refusal)))
+            raise gr.Error(message, title="That did not work", print_exception=False) from refusal
 
     def submit(self, visit: gr.Request, works: list[Work]) -> list[Job]:
         return self.jobs.submit(session_of(visit), works)

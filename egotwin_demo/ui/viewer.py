@@ -12,11 +12,11 @@ from egotwin_demo.errors import UNREADABLE_ARRAYS
 from egotwin_demo.formats.ffmpeg import header_of
 from egotwin_demo.pipeline.preview import preview_of
 from egotwin_demo.pipeline.take import Take
-from egotwin_demo.ui.history import video_of
+from egotwin_demo.ui.history import title_of, video_of
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.plots import gait_figure, space_figure
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, refusals_shown, session_of
+from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, session_of
 from egotwin_demo.ui.works import lifted_zip
 
 _TRANSPORT = """<div id="transport" data-fps="{fps:g}">
@@ -31,8 +31,9 @@ _TRANSPORT = """<div id="transport" data-fps="{fps:g}">
 class Viewer:
     """`shown` is the name of the take on show. Panels put their own parts in `beside` and `tabs`."""
 
-    def __init__(self, studio: Studio) -> None:
-        self.studio, self.shown = studio, gr.Textbox(visible=False)
+    def __init__(self, studio: Studio, delete: gr.Button) -> None:
+        """`delete` is labelled with the take on show."""
+        self.studio, self.shown, self.delete = studio, gr.Textbox(visible=False), delete
         with gr.Row(elem_id="status-row"):
             self.status = gr.Markdown("Your take will play here.", elem_id="status")
             self.cancel = gr.Button("Cancel", variant="stop", size="sm", visible=False, scale=0, min_width=90)
@@ -53,6 +54,7 @@ class Viewer:
                 self.lifted = gr.File(label="The scene in 3D", interactive=False, visible=False)
         self.outputs = [
             self.shown,
+            self.delete,
             self.status,
             self.cancel,
             self.video,
@@ -79,14 +81,23 @@ class Viewer:
             self.still: gr.Image(visible=False),
         }
 
+    def cleared(self) -> Values:
+        """With no take on show."""
+        return dict.fromkeys((self.shown, self.space, self.gait, self.files)) | {
+            **self.playing(None),
+            self.delete: gr.Button("Delete", interactive=False),
+            self.lifted: gr.File(visible=False),
+        }
+
     def showing(self, visit: gr.Request, take: Take, lead: str = "") -> Values:
-        folder, video = self.studio.folder_on_show(visit, self), video_of(take)
+        folder, video = self.studio.folder_on_show(visit, self, [take]), video_of(take)
         files = [copy_into(folder, path) for path in take.files]
         whole, still = folder / "take.zip", folder / "side_by_side.png"
         take.write_zip(whole)
         seed = f"Seed **{take.seed}**." * (take.record["request"]["mode"] != "capture")
         values = self.playing(video and folder / video.name) | {
             self.shown: take.folder.name,
+            self.delete: gr.Button(f"Delete “{title_of(take)}”", interactive=True),
             self.status: " ".join([lead, seed, *map(as_text, take.notes)]),
             self.files: [str(whole), *files],
             self.lifted: gr.File(visible=False),
@@ -105,7 +116,7 @@ class Viewer:
         self, visit: gr.Request, works: list[Work], then: Callable[[list[Any]], Values] | None = None
     ) -> Iterator[Values]:
         """Shows the jobs' progress, then what `then` makes of their results, or else the one take."""
-        with refusals_shown():
+        with self.studio.refusals_shown():
             jobs, started, said = self.studio.submit(visit, works), time.monotonic(), ""
         yield {self.cancel: gr.Button(visible=True)}
         for number, job in enumerate(jobs):
@@ -124,11 +135,8 @@ class Viewer:
             if job.result is None:
                 for later in jobs:
                     later.cancelled = True
-                why = (
-                    f'<span class="failure" role="alert">{as_text(job.failure)}</span>'
-                    if job.failure
-                    else "Cancelled."
-                )
+                cause = as_text(self.studio.without_paths(job.failure or ""))
+                why = f'<span class="failure" role="alert">{cause}</span>' if cause else "Cancelled."
                 yield {self.cancel: gr.Button(visible=False), self.status: why}
                 return
         results = [job.result for job in jobs]
@@ -147,7 +155,8 @@ class Viewer:
 
     def _lift(self, name: str, visit: gr.Request) -> Iterator[Values]:
         def work(job: Job) -> Path:
-            return lifted_zip(self.studio, self.studio.history(visit).open(name), job)
+            take = self.studio.history(visit).open(name)
+            return lifted_zip(take, self.studio.folder_for(visit, [take]), job)
 
         yield from self.running(
             visit,

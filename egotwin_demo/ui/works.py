@@ -12,7 +12,7 @@ from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.studio import Studio, Work
+from egotwin_demo.ui.studio import Work
 
 
 def generating(out: Path, options: dict[str, Any]) -> Work:
@@ -33,9 +33,9 @@ def staging(out: Path, options: dict[str, Any]) -> Work:
     return lambda job: stage_scene(request, job.progress)
 
 
-def lifted_zip(studio: Studio, take: Take, job: Job) -> Path:
+def lifted_zip(take: Take, folder: Path, job: Job) -> Path:
     job.progress(0.05, "Lifting the scene")
-    scene = studio.scratch.new_folder() / "scene"
+    scene = folder / "scene"
     lift(Lifting(take=take.folder, out=scene))
     job.progress(0.6, "Packing")
     packed = Path(shutil.make_archive(str(scene), "zip", scene))
