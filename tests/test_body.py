@@ -149,4 +149,4 @@ def test_presets_rest_on_the_floor_facing_forward(name, head_m):
 def test_the_mesh_moves_rigidly_with_a_rigid_motion(rng):
     mesh, T = body_mesh(), rot.rigid(random_rotations(rng, 1)[0], rng.normal(size=3))
     vertices, _ = mesh.posed(Motion.rest().transformed(T), 0)
-    assert_allclose(vertices, mesh.vertices @ T[:3, :3].T + T[:3, 3], atol=1e-4)
+    assert_allclose(vertices, mesh.posed(Motion.rest(), 0)[0] @ T[:3, :3].T + T[:3, 3], atol=1e-4)

@@ -49,7 +49,7 @@ def test_glb_holds_the_animation_and_the_camera(rng, tmp_path):
     root, *joints = file.animations[0].samplers
     assert_allclose(values(root.input), np.arange(13) / 16)
     assert_allclose(values(root.output).reshape(-1, 3), motion.pelvis, atol=1e-6)
-    quaternions = np.stack([values(joint.output).reshape(-1, 4) for joint in joints], axis=1)
+    quaternions = np.stack([values(joint.output).reshape(-1, 4) for joint in joints[:23]], axis=1)
     assert_allclose(Rotation.from_quat(quaternions).as_matrix(), motion.Rs_parent_joint, atol=1e-5)
     assert np.degrees(file.cameras[0].perspective.yfov) == pytest.approx(70)
 

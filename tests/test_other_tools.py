@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES
+from egotwin_demo.body.bones import BONE_NAMES, BONE_POSITIONS, skinning_transforms
+from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.formats.transforms_json import read_transforms
 
@@ -46,9 +47,11 @@ def blender(take, staged_scene, lifted, tmp_path_factory):
 def test_blender_finds_every_joint_on_every_frame_at_the_right_speed(take, blender, kind):
     frames = json.loads((blender / "found.json").read_text())[kind]["joints"]
     joints = (
-        np.array([[frame[name] for name in HUMANOID_NAMES] for frame in frames]) @ T_OURS_BLENDER[:3, :3].T
+        np.array([[frame[name] for name in BONE_NAMES[:53]] for frame in frames]) @ T_OURS_BLENDER[:3, :3].T
     )
-    assert_allclose(joints, take.motion.positions, atol=0.001)
+    assert_allclose(joints[:, :23], take.motion.positions, atol=0.001)
+    fingers = rot.apply(skinning_transforms(take.motion), np.insert(BONE_POSITIONS, 3, 1, axis=1))[:, 23:53]
+    assert_allclose(joints[:, 23:], fingers, atol=0.001)
 
 
 def test_blender_finds_the_skinned_body_and_the_takes_camera(take, blender):

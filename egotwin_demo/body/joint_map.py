@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from egotwin_demo.body.rig import Rig
+from egotwin_demo.body.rig_fingers import finger_joints
 from egotwin_demo.body.skeleton import ARMS, HEAD, HUMANOID_NAMES, JOINT, LEGS, NECK, SIDES
 from egotwin_demo.errors import Refusal
 
@@ -99,5 +100,5 @@ def map_joints(rig: Rig) -> JointMap:
 def joints_in_use(rig: Rig) -> list[int]:
     """With their ancestors. Fingers and faces are most of a rich rig, and of the memory that it takes."""
     joints = map_joints(rig)
-    used = (*joints.limbs.values(), *joints.spine, *joints.tips.values())
+    used = (*joints.limbs.values(), *joints.spine, *joints.tips.values(), *finger_joints(rig))
     return sorted({ancestor for joint in used for ancestor in rig.lineage(joint)})

@@ -10,6 +10,7 @@ from jaxtyping import Float, Int
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.fingers import RELAXED_HANDS, ROTVEC_SIGNS
 from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT, MIRRORED, OFFSETS, PARENTS, REST_POSITIONS
 
 MOTION_FPS = 16
@@ -53,10 +54,14 @@ def place_joints(
 
 @dataclass(frozen=True)
 class Motion:
-    """Poses at `MOTION_FPS`. The pelvis's parent is the world: metres, Y up, floor at y = 0."""
+    """Poses at `MOTION_FPS`. The pelvis's parent is the world: metres, Y up, floor at y = 0.
+
+    `fingers` are local rotation vectors for the left hand, then the right. None means relaxed hands.
+    """
 
     pelvis: Float[Array, "frames 3"]
     Rs_parent_joint: Float[Array, "frames 23 3 3"]
+    fingers: Float[Array, "frames 2 15 3"] | None = None
 
     @classmethod
     def from_world(
@@ -73,7 +78,13 @@ class Motion:
         return len(self.pelvis)
 
     def __getitem__(self, frames: slice | Int[Array, " picked"]) -> "Motion":
-        return Motion(self.pelvis[frames], self.Rs_parent_joint[frames])
+        fingers = None if self.fingers is None else self.fingers[frames]
+        return Motion(self.pelvis[frames], self.Rs_parent_joint[frames], fingers)
+
+    @property
+    def finger_rotvecs(self) -> Float[Array, "frames 2 15 3"]:
+        """`fingers`, or relaxed hands where it has none."""
+        return np.tile(RELAXED_HANDS, (len(self), 1, 1, 1)) if self.fingers is None else self.fingers
 
     @cached_property
     def Rs_world_joint(self) -> Float[Array, "frames 23 3 3"]:
@@ -95,26 +106,30 @@ class Motion:
                 (np.abs(Rs @ Rs.mT - np.eye(3)) < 0.05).all() and (np.linalg.det(Rs) > 0).all()
                 for Rs in self.Rs_parent_joint.swapaxes(0, 1)
             )
+            turns = turns and (self.fingers is None or bool((np.abs(self.fingers) < 7).all()))
         return bool(len(self) and turns and (np.abs(self.pelvis) < 1e5).all())
 
     def followed_by(self, later: "Motion") -> "Motion":
+        relaxed = self.fingers is None and later.fingers is None
         return Motion(
             np.concatenate([self.pelvis, later.pelvis]),
             np.concatenate([self.Rs_parent_joint, later.Rs_parent_joint]),
+            None if relaxed else np.concatenate([self.finger_rotvecs, later.finger_rotvecs]),
         )
 
     def transformed(self, T_new_old: Float[Array, "4 4"]) -> "Motion":
         local = self.Rs_parent_joint.copy()
         local[:, 0] = T_new_old[:3, :3] @ local[:, 0]
-        return Motion(self.pelvis @ T_new_old[:3, :3].T + T_new_old[:3, 3], local)
+        return Motion(self.pelvis @ T_new_old[:3, :3].T + T_new_old[:3, 3], local, self.fingers)
 
     def shifted(self, metres: Float[Array, "#frames 3"]) -> "Motion":
-        return Motion(self.pelvis + metres, self.Rs_parent_joint)
+        return Motion(self.pelvis + metres, self.Rs_parent_joint, self.fingers)
 
     def mirrored(self) -> "Motion":
         """Left and right swapped, by a reflection in the plane x = 0."""
         flip = np.array([-1.0, 1.0, 1.0])
-        return Motion(self.pelvis * flip, self.Rs_parent_joint[:, MIRRORED] * np.outer(flip, flip))
+        fingers = None if self.fingers is None else self.fingers[:, ::-1] * ROTVEC_SIGNS["Right"]
+        return Motion(self.pelvis * flip, self.Rs_parent_joint[:, MIRRORED] * np.outer(flip, flip), fingers)
 
 
 def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
@@ -125,4 +140,8 @@ def resampled(motion: Motion, fps: float, new_fps: float) -> Motion:
     return Motion(
         scipy.interpolate.CubicSpline(seconds, motion.pelvis)(wanted),
         rot.splined(seconds, motion.Rs_parent_joint, wanted),
+        # A cubic spline would overshoot, into what the fingers close on.
+        None
+        if motion.fingers is None
+        else scipy.interpolate.pchip_interpolate(seconds, motion.fingers, wanted),
     )

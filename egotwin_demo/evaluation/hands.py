@@ -24,7 +24,8 @@ _POINTS = 24
 def _on_hands() -> Float[Array, "2 points 3"]:
     """Spread over each hand's skin, from its wrist joint."""
     mesh = body_mesh()
-    skins = [mesh.vertices[mesh.skin_weights[:, wrist] > 0.8] - REST_POSITIONS[wrist] for wrist in WRISTS]
+    relaxed = mesh.posed(Motion.rest(), 0)[0]
+    skins = [relaxed[mesh.skin_weights[:, wrist] > 0.8] - REST_POSITIONS[wrist] for wrist in WRISTS]
     return np.array(
         [
             skin[np.argsort(np.abs(skin[:, 0]))][np.linspace(0, len(skin) - 1, _POINTS).astype(int)]

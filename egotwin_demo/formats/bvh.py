@@ -10,9 +10,10 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.bones import BONE_NAMES, BONE_OFFSETS, BONE_PARENTS, FINGER_BONES
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.rig import Rig, check_finite, check_size
-from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, OFFSETS, PARENTS, WRISTS
+from egotwin_demo.body.skeleton import HEAD, JOINT_COUNT
 from egotwin_demo.errors import Refusal
 
 
@@ -25,9 +26,14 @@ class _Skeleton(NamedTuple):
 
 def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
     """Metres and Y up. Zero rotations give a T-pose, and the root's channels are its world position."""
-    turns = (rot.to_scipy(own) for own in motion.Rs_parent_joint.swapaxes(0, 1))
-    angles = np.stack([own.as_euler("YZX", degrees=True, suppress_warnings=True) for own in turns], axis=1)
-    angles = np.unwrap(angles, period=360, axis=0)  # importers interpolate channels, not rotations
+    fingers = motion.finger_rotvecs.reshape(len(motion), -1, 3)
+
+    def channels(bone: int) -> Float[Array, "frames 3"]:
+        is_finger = bone >= JOINT_COUNT
+        Rs = rot.from_rotvec(fingers[:, bone - JOINT_COUNT]) if is_finger else motion.Rs_parent_joint[:, bone]
+        angles = rot.to_scipy(Rs).as_euler(_order(bone), degrees=True, suppress_warnings=True)
+        return np.unwrap(angles, period=360, axis=0)  # importers interpolate channels, not rotations
+
     header = [
         "HIERARCHY",
         *_hierarchy(0),
@@ -35,24 +41,43 @@ def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
         f"Frames: {len(motion)}",
         f"Frame Time: {1 / fps:.8g}",
     ]
-    rows = np.hstack([motion.pelvis, angles.reshape(len(motion), -1)])
-    np.savetxt(path, rows, "%.5f", header="\n".join(header), comments="")
+    bones = list(_depth_first(0))
+    formats = ["%.5f"] * 3 + ["%.5f" if bone < JOINT_COUNT else "%.2f" for bone in bones for _ in "XYZ"]
+    rows = np.hstack([motion.pelvis, *map(channels, bones)])
+    np.savetxt(path, rows, formats, header="\n".join(header), comments="")
 
 
-def _hierarchy(joint: int) -> Iterator[str]:
-    """Depth first, which is also the order of our joints."""
+def _order(bone: int) -> str:
+    """A finger bends past 90 degrees about Z, which as the middle axis would lock the other two."""
+    return "YZX" if bone < JOINT_COUNT else "ZYX"
 
+
+def _children(bone: int) -> list[int]:
+    """Without the twist bones, which only a skin needs."""
+    return [child for child in range(FINGER_BONES["Right"].stop) if BONE_PARENTS[child] == bone]
+
+
+def _depth_first(bone: int) -> Iterator[int]:
+    yield bone
+    for child in _children(bone):
+        yield from _depth_first(child)
+
+
+def _hierarchy(bone: int) -> Iterator[str]:
     def offset(metres: Iterable[float]) -> str:
         return "OFFSET " + " ".join(f"{value:.5f}" for value in metres)
 
-    position = "3" if joint else "6 Xposition Yposition Zposition"
-    inside = [offset(OFFSETS[joint]), f"CHANNELS {position} Yrotation Zrotation Xrotation"]
-    inside += [line for child, parent in enumerate(PARENTS) if parent == joint for line in _hierarchy(child)]
-    if joint not in PARENTS:
-        tip = (0, 0.16, 0) if joint == HEAD else OFFSETS[joint] * (0.7 if joint in WRISTS else [0, 0, 0.5])
+    position = "3" if bone else "6 Xposition Yposition Zposition"
+    rotations = " ".join(f"{axis}rotation" for axis in _order(bone))
+    inside = [offset(BONE_OFFSETS[bone]), f"CHANNELS {position} {rotations}"]
+    inside += [line for child in _children(bone) for line in _hierarchy(child)]
+    if not _children(bone):
+        tip = (
+            (0, 0.16, 0) if bone == HEAD else BONE_OFFSETS[bone] * (1 if bone >= JOINT_COUNT else [0, 0, 0.5])
+        )
         inside += ["End Site", "{", "\t" + offset(tip), "}"]
     yield from (
-        f"{'JOINT' if joint else 'ROOT'} {HUMANOID_NAMES[joint]}",
+        f"{'JOINT' if bone else 'ROOT'} {BONE_NAMES[bone]}",
         "{",
         *("\t" + line for line in inside),
         "}",

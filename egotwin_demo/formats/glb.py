@@ -9,9 +9,17 @@ from jaxtyping import Float, Int, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.mesh import OUTFIT, OUTFITS, body_mesh
+from egotwin_demo.body.bones import (
+    BONE_COUNT,
+    BONE_NAMES,
+    BONE_OFFSETS,
+    BONE_PARENTS,
+    BONE_POSITIONS,
+    bone_rotations,
+)
+from egotwin_demo.body.mesh import OUTFIT, OUTFITS, body_mesh, body_texture_jpeg
 from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.skeleton import HEAD, HUMANOID_NAMES, JOINT_COUNT, OFFSETS, PARENTS, REST_POSITIONS
+from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.gltf_document import GAMMA, Document
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.mesh import Mesh
@@ -92,35 +100,39 @@ def _add_character(
     document: Document, motion: Motion, fps: float, outfit: Float[Array, "5 3"], prefix: str = ""
 ) -> None:
     root = len(document.nodes)
-    for joint, (name, parent) in enumerate(zip(HUMANOID_NAMES, PARENTS, strict=True)):
-        offset = OFFSETS[joint] if joint else REST_POSITIONS[0]
+    for joint, (name, parent) in enumerate(zip(BONE_NAMES, BONE_PARENTS, strict=True)):
+        offset = BONE_OFFSETS[joint] if joint else BONE_POSITIONS[0]
         node = document.add("nodes", name=prefix + name, translation=offset.tolist())
         if joint:
             document.adopt(root + parent, node)
-    Ts_joint_rest = rot.rigid(np.tile(np.eye(3), (JOINT_COUNT, 1, 1)), -REST_POSITIONS)
+    Ts_joint_rest = rot.rigid(np.tile(np.eye(3), (BONE_COUNT, 1, 1)), -BONE_POSITIONS)
     skin = document.add(
         "skins",
-        joints=list(range(root, root + JOINT_COUNT)),
+        joints=list(range(root, root + BONE_COUNT)),
         inverseBindMatrices=document.accessor(Ts_joint_rest.mT),  # column-major
         skeleton=root,
     )
     document.add("nodes", name=prefix + "Body", mesh=_add_body_mesh(document, outfit), skin=skin)
     if prefix:  # without a parent each, Blender makes one armature of two skeletons
         document.add("nodes", name=prefix + "Armature", children=[root])
-    document.animate(root, motion.pelvis, motion.Rs_parent_joint, fps)
+    document.animate(root, motion.pelvis, bone_rotations(motion), fps)
 
 
 def _add_body_mesh(document: Document, outfit: Float[Array, "5 3"]) -> int:
-    mesh = body_mesh()
-    joints = np.argsort(-mesh.skin_weights, axis=1)[:, :4]
-    weights = np.take_along_axis(mesh.skin_weights, joints, axis=1)
+    mesh = body_mesh(detailed=True)
+    surface = {
+        "baseColorTexture": document.texture(body_texture_jpeg()),
+        "metallicFactor": 0,
+        "roughnessFactor": 0.7,
+    }
     primitive = document.primitive(
         mesh.faces,
-        document.add("materials", pbrMetallicRoughness={"metallicFactor": 0}),
+        document.add("materials", pbrMetallicRoughness=surface),
         POSITION=mesh.vertices,
         NORMAL=mesh.normals,
-        COLOR_0=outfit[mesh.garment] ** GAMMA,
-        JOINTS_0=np.where(weights > 0, joints, 0),
-        WEIGHTS_0=weights / weights.sum(1, keepdims=True),
+        TEXCOORD_0=mesh.uv,
+        COLOR_0=mesh.colours(outfit).clip(0, 1) ** GAMMA,
+        JOINTS_0=mesh.bones.astype(np.uint16),
+        WEIGHTS_0=mesh.bone_weights,
     )
     return document.add("meshes", name="Body", primitives=[primitive])

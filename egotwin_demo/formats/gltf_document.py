@@ -84,11 +84,14 @@ class Document:
             "material": material,
         }
 
+    def texture(self, jpeg: bytes) -> dict[str, int]:
+        image = self.add("images", bufferView=self._view(jpeg), mimeType="image/jpeg")
+        return {"index": self.add("textures", source=image)}
+
     def unlit_material(self, texture: UInt8[Array, "height width 3"], two_sided: bool = False) -> int:
         """One for each texture array, however many meshes hold it."""
         if id(texture) not in self._materials:
-            image = self.add("images", bufferView=self._view(texture_jpeg(texture)), mimeType="image/jpeg")
-            colour = {"baseColorTexture": {"index": self.add("textures", source=image)}, "metallicFactor": 0}
+            colour = {"baseColorTexture": self.texture(texture_jpeg(texture)), "metallicFactor": 0}
             self._materials[id(texture)] = self.add(
                 "materials", pbrMetallicRoughness=colour, doubleSided=two_sided, extensions={_UNLIT: {}}
             )

@@ -11,13 +11,14 @@ from egotwin_demo.body.joint_map import joints_in_use
 from egotwin_demo.body.motion import Motion, resampled
 from egotwin_demo.body.retarget import retarget
 from egotwin_demo.body.rig import MAX_FRAMES, Rig, check_size
+from egotwin_demo.body.rig_fingers import rig_fingers
 from egotwin_demo.body.skeleton import JOINT_NAMES
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.bvh import parse_bvh
 from egotwin_demo.formats.joint_arrays import joints_rig
 from egotwin_demo.formats.motion_npz import stored_motion
 from egotwin_demo.formats.npz import MAX_MEGABYTES, open_npz
-from egotwin_demo.formats.smpl_npz import POSE_KEYS, smpl_rig
+from egotwin_demo.formats.smpl_npz import POSE_KEYS, smpl_fingers, smpl_rig
 
 SUFFIXES = (".bvh", ".glb", ".npz", ".npy")
 _RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
@@ -72,6 +73,7 @@ def _read(path: Path, animation: str | None, notes: list[str], fps: float | None
             notes.append(f"The motion file states no frame rate, so it was read as {usual} fps.")
         return fps or (usual if stated is None else stated)
 
+    fingers = None
     match path.suffix.lower():
         case ".bvh":
             rig = parse_bvh(path.read_text("utf-8-sig", errors="replace"), fps, joints_in_use)
@@ -92,11 +94,13 @@ def _read(path: Path, animation: str | None, notes: list[str], fps: float | None
                     check_size(len(stored["positions"]), len(JOINT_NAMES), own_fps)
                     return stored_motion(stored), own_fps
                 rig = _archive_rig(stored, own_fps)
+                fingers = smpl_fingers(stored, len(rig.positions))
         case _:
             raise Refusal(
                 f"motion files end in {', '.join(SUFFIXES)}; export FBX and other formats as BVH or GLB"
             )
-    return retarget(replace(rig, fps=fps or rig.fps)), fps or rig.fps
+    motion = retarget(replace(rig, fps=fps or rig.fps))
+    return replace(motion, fingers=rig_fingers(rig) if fingers is None else fingers), fps or rig.fps
 
 
 def _archive_rig(stored: Mapping[str, Array], fps: float) -> Rig:

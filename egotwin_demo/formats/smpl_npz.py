@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -19,13 +20,14 @@ _R_AMASS_OURS = rot.about("x", np.pi / 2)  # Z up
 
 
 def write_smplx_npz(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
-    """With the keys of AMASS's SMPL-X files. The hands, jaw, eyes and shape are zero."""
+    """With the keys of AMASS's SMPL-X files. Fingers turn from flat hands; the face and shape are zero."""
     trans, local = smpl.to_smplx(motion)
     local[:, 0] = _R_AMASS_OURS @ local[:, 0]
     # The body turns about its pelvis, not about the model's origin.
     trans = (trans + smpl.SMPLX_OFFSETS[0]) @ _R_AMASS_OURS.T - smpl.SMPLX_OFFSETS[0]
     poses = np.zeros((len(motion), 3 * _SMPLX_JOINTS), np.float32)
     poses[:, :66] = rot.to_rotvec(local).reshape(len(motion), -1)
+    poses[:, -90:] = motion.finger_rotvecs.reshape(len(motion), -1)
     parts = zip(
         ("root_orient", "pose_body", "pose_jaw", "pose_eye", "pose_hand"),
         np.split(poses, [3, 66, 69, 75], axis=1),
@@ -39,6 +41,12 @@ def write_smplx_npz(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None
     }
     timing = {"mocap_frame_rate": float(fps), "mocap_time_length": len(motion) / fps}
     np.savez(path, poses=poses, trans=trans.astype(np.float32), **(dict(parts) | about | timing))  # type: ignore[arg-type]
+
+
+def smpl_fingers(stored: Mapping[str, Array], frames: int) -> Float[Array, "frames 2 15 3"] | None:
+    """From AMASS's `pose_hand`, whose zero is a flat hand as ours is. All zeros mean no fingers."""
+    hands = stored.get("pose_hand", np.zeros(0))
+    return hands.astype(float).reshape(-1, 2, 15, 3) if hands.shape == (frames, 90) and hands.any() else None
 
 
 def smpl_rig(stored: Mapping[str, Array], fps: float) -> Rig:

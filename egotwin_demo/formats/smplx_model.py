@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.body import smpl
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
@@ -48,7 +49,10 @@ class SmplxModel:
         from smplx.lbs import lbs
 
         trans, body = smpl.to_smplx(motion[frame : frame + 1], self._offsets)
-        pose = np.concatenate([body, np.tile(np.eye(3), (1, _JOINTS - body.shape[1], 1, 1))], axis=1)
+        fingers = rot.from_rotvec(motion[frame : frame + 1].finger_rotvecs.reshape(1, 30, 3))
+        pose = np.concatenate(
+            [body, np.tile(np.eye(3), (1, 3, 1, 1)), fingers], axis=1
+        )  # jaw and eyes between
         no_shape = np.zeros((1, 1)), np.zeros((*self.template.shape, 1))
         arrays = (no_shape[0], pose, self.template, no_shape[1], self.pose_shapes, self.joint_regressor)
         tensors = [torch.as_tensor(array, dtype=torch.float32) for array in (*arrays, self.skin_weights)]

@@ -11,7 +11,7 @@ from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.mesh import OUTFITS
+from egotwin_demo.body.mesh import OUTFITS, body_mesh
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.render.canvas import canvas, program, set_uniforms
 from egotwin_demo.render.gl import on_gl_thread
@@ -47,10 +47,9 @@ def _render(cast: Sequence[Motion], view: View) -> UInt8[Array, "frames height w
             1,
         ]
         floor = on.mesh(ground, np.array([[0, 1, 2], [0, 2, 3]]), position=square)
-        whole = on.buffer(bodies[0].mesh.faces, "i4")
-        shadows = [
-            on.keep(on.gl.vertex_array(flat, [(body.posed, "3f 12x", "position")], whole)) for body in bodies
-        ]
+        caster = body_mesh()
+        posed = on.buffer(caster.vertices)
+        shadow = on.keep(on.gl.vertex_array(flat, [(posed, "3f", "position")], on.buffer(caster.faces, "i4")))
         onto_floor = np.eye(4)
         onto_floor[:3, 1] -= _LIGHT.to_key / _LIGHT.to_key[1]
 
@@ -61,11 +60,12 @@ def _render(cast: Sequence[Motion], view: View) -> UInt8[Array, "frames height w
             set_uniforms(flat, clip_from_world=clip_from_world @ onto_floor, colour=(0.5, 0.51, 0.56, 1.0))
             floor.render()
             on.gl.enable_only(moderngl.CULL_FACE)
-            for body, shadow in zip(bodies, shadows, strict=True):
-                body.pose(frame)
+            for body in bodies:
+                posed.orphan()
+                posed.write(caster.skinned(body.Ts_world_rest[frame])[0])
                 shadow.render()
             for body in bodies:
-                body.draw_posed(clip_from_world)
+                body.draw(frame, clip_from_world, shadow=False)
 
         clips = view.lens.clip_matrix() @ np.linalg.inv(view.Ts_world_camera)
         return on.views(draw, clips, view.height, width=view.width, background=_BACKDROP)[0]
