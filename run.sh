@@ -3,12 +3,32 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
+is_new_enough() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+
+python=
+for candidate in "${PYTHON:-python3}" python3.{14,13,12,11} .venv/bin/python; do
+  if is_new_enough "$candidate"; then
+    python=$candidate
+    break
+  fi
+done
+if [ -z "$python" ]; then
+  echo "EgoTwin needs Python 3.11 or later, and found $("${PYTHON:-python3}" -V 2> /dev/null || echo none)." \
+    "Install one, or name it: PYTHON=/path/to/python ./run.sh" >&2
+  exit 1
+fi
+
 extra="[capture]" packages=(libegl1 libgl1 libgl1-mesa-dri)
 if [ "${1:-}" = test ]; then
   extra="[dev]"
   command -v chromium > /dev/null || packages+=(chromium)
   command -v npm > /dev/null || packages+=(npm)
   packages+=(blender python3-numpy nginx-light openssl)
+fi
+
+# Debian and Ubuntu ship Python without the part of venv that installs pip.
+if [ ! -e .venv/bin/pip ] && ! "$python" -c 'import ensurepip' 2> /dev/null; then
+  packages+=("$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')")
 fi
 
 # Linux needs OpenGL from the system; macOS has it.
@@ -22,7 +42,8 @@ fi
 stamp=".venv/installed-$(cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)"
 if [ ! -e "$stamp$extra" ]; then
   echo "Installing EgoTwin into .venv."
-  python3 -m venv .venv
+  is_new_enough .venv/bin/python || "$python" -m venv --clear .venv
+  [ -e .venv/bin/pip ] || "$python" -m venv .venv
   .venv/bin/pip install -q --upgrade pip
   .venv/bin/pip install -q torch==2.13.0  # the release that the tests run on
   .venv/bin/pip install -q -e ".$extra"

@@ -1,10 +1,12 @@
 """Checks each thing that a take needs, and says what to do about any that is missing."""
 
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
@@ -16,9 +18,37 @@ from egotwin_demo.render.gl import renderer_name
 from egotwin_demo.scene.camera import USUAL_LENS
 
 
+def _nvidia_card() -> str | None:
+    """The first card's name, as its driver reports it."""
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(query, text=True, timeout=10).partition("\n")[0].strip()
+    except (OSError, subprocess.SubprocessError):
+        return None
+
+
+def _why_the_card_is_unused() -> str:
+    install = "pytorch.org/get-started gives the pip command"
+    if torch.version.cuda is None:
+        return f"torch {torch.__version__} is a CPU build. Install a CUDA build; {install}"
+    if not torch.cuda.is_available():
+        return (
+            f"torch cannot start CUDA {torch.version.cuda}. Check CUDA_VISIBLE_DEVICES, then update the "
+            f"driver or install a torch build for the CUDA version that nvidia-smi shows; {install}"
+        )
+    major, minor = torch.cuda.get_device_capability()
+    return (
+        f"torch {torch.__version__} has no kernels for its compute capability, {major}.{minor}. "
+        f"Install a build for {'an older' if major < 8 else 'a newer'} CUDA; {install}"
+    )
+
+
 def _device() -> str:
     device = best_device()
-    return f"{device.type}, {'bf16' if has_fast_bf16(device) else 'fp32'}"
+    finding = f"{device.type}, {'bf16' if has_fast_bf16(device) else 'fp32'}"
+    if device.type != "cuda" and (card := _nvidia_card()):
+        return f"{finding}. The {card} is not used: {_why_the_card_is_unused()}."
+    return finding
 
 
 def _rendering() -> str:

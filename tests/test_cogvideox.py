@@ -114,6 +114,17 @@ def test_from_photo_and_words_to_frames_it_is_diffusers_pipeline(base_model, tmp
     assert expected.std() > 0.02 and np.abs(np.array(reel.frames)[1:] - 255 * expected[1:]).max() < 1
 
 
+def test_the_repainter_is_diffusers_transformer_at_the_width_it_was_trained_on(base_model, tmp_path):
+    folder = shutil.copytree(base_model, tmp_path / "wide", ignore=shutil.ignore_patterns("transformer"))
+    (theirs := tiny_transformer(4, 41)).save_pretrained(folder / "transformer")
+    config = load_repainter(str(folder), False).config.dit
+    text, latents, t = torch.randn(1, 12, 8), torch.randn(1, 32, *config.latent_grid), torch.tensor([500])
+    rotary = get_3d_rotary_pos_embed(16, ((0, 0), (2, 4)), (2, 4), 11)
+    expected = theirs(latents.transpose(1, 2), text, t, image_rotary_emb=rotary).sample.transpose(1, 2)
+    ours = load_cogvideox(folder, config, {}, torch.float32)
+    assert_close(ours(text, Noisy(latents[:, :16], t, latents[:, 16:]), None)[0], expected, atol=1e-4, rtol=0)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

@@ -18,6 +18,7 @@ from egotwin_demo.model.config import (
     Scales,
     VaeConfig,
 )
+from egotwin_demo.model.downloads import discard_damaged, is_intact
 
 COGVIDEOX = "zai-org/CogVideoX-5b-I2V"
 BASE_STEPS = 50
@@ -45,6 +46,8 @@ _REQUIRED = {
 
 def _is_whole(folder: Path) -> bool:
     """A download that was stopped leaves some of the files."""
+    if not all(is_intact(path) for pattern in _FILES for path in folder.glob(pattern)):
+        return False
     for part in _PARTS[:3]:
         indices = [json.loads(path.read_bytes()) for path in (folder / part).glob("*.safetensors.index.json")]
         needed = {"config.json", *(name for index in indices for name in index["weight_map"].values())}
@@ -79,8 +82,11 @@ def stored_base(name: str) -> Path | None:
 def fetch_base(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
+    if folder := stored_base(name):
+        return folder
+    discard_damaged(name)
     try:
-        folder = stored_base(name) or Path(snapshot_download(name, allow_patterns=_FILES))
+        folder = Path(snapshot_download(name, allow_patterns=_FILES))
     except OSError as error:
         raise Refusal(
             f"Could not download {name} from huggingface.co ({error.strerror or type(error).__name__}); "
@@ -135,6 +141,12 @@ def _dit_config(folder: Path) -> DitConfig:
         first_row=round((rows - side) / 2),
         first_column=round((columns - side) / 2),
     )
+
+
+def at_trained_width(dit: DitConfig, folder: Path) -> DitConfig:
+    """The base alone, on its whole frame. Until it is fine-tuned, it draws well at no other size."""
+    width = trained_grid(folder)[1] * dit.patch * SPACE_COMPRESSION
+    return replace(dit, motion_layers=0, first_column=0, video_width_pixels=width)
 
 
 def paper_config(name: str, folder: Path) -> ModelConfig:

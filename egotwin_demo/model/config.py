@@ -51,6 +51,7 @@ class DitConfig:
     # Where the square lies in the grid that a base model was trained on.
     first_row: int = 0
     first_column: int = 0
+    video_width_pixels: int | None = None  # for a frame that is wider than `video_pixels`, its height
 
     @property
     def width(self) -> int:
@@ -58,13 +59,14 @@ class DitConfig:
 
     @property
     def latent_grid(self) -> tuple[int, int, int]:
-        side = self.video_pixels // SPACE_COMPRESSION
-        return (WINDOW_FRAMES - 1) // TIME_COMPRESSION + 1, side, side
+        height, width = self.video_pixels, self.video_width_pixels or self.video_pixels
+        frames = (WINDOW_FRAMES - 1) // TIME_COMPRESSION + 1
+        return frames, height // SPACE_COMPRESSION, width // SPACE_COMPRESSION
 
     @property
     def token_grid(self) -> tuple[int, int, int]:
-        frames, side, _ = self.latent_grid
-        return frames, side // self.patch, side // self.patch
+        frames, rows, columns = self.latent_grid
+        return frames, rows // self.patch, columns // self.patch
 
     @property
     def motion_tokens(self) -> int:

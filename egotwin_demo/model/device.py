@@ -1,10 +1,23 @@
 """Where the networks run, and at what precision."""
 
+import re
+
 import torch
 
 
+def has_kernels_for_card() -> bool:
+    """A CUDA build finds a card that is too old or too new for it, and then fails at the first operation."""
+    major, minor = torch.cuda.get_device_capability()
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    return not builds or any(  # ROCm names its builds otherwise
+        (int(their_major), int(their_minor)) <= (major, minor)
+        and (kind == "compute" or int(their_major) == major)
+        for kind, their_major, their_minor in builds
+    )
+
+
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
+    if torch.cuda.is_available() and has_kernels_for_card():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 

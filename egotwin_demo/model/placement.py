@@ -1,9 +1,12 @@
 """Fits a large model to the card: what stays on it, and what is streamed from main memory."""
 
 import importlib.util
+import logging
 import shutil
-from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+import sysconfig
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +20,7 @@ _Network = TypeVar("_Network", bound=nn.Module)
 # Free memory that each plan needs at the paper's size. The DiT is 11.9 GB, T5 9.5, and the VAE's
 # decoding 12 whole or 4.5 in tiles.
 _GB_FOR_DIT, _GB_FOR_WHOLE_FRAMES, _GB_FOR_T5 = 18, 30, 40
+_GB_TO_DECODE = 12  # which grows with the frame's area
 _MOST_WIDTH_OFF_GPU = 1024
 
 
@@ -26,8 +30,10 @@ class Plan(NamedTuple):
     text_streamed: bool = False
 
 
-def plan_for(free_gb: float) -> Plan:
-    return Plan(free_gb < _GB_FOR_DIT, free_gb < _GB_FOR_WHOLE_FRAMES, free_gb < _GB_FOR_T5)
+def plan_for(free_gb: float, aspect: float = 1) -> Plan:
+    """`aspect` is the frame's width over its height."""
+    spare_gb = free_gb - _GB_TO_DECODE * (aspect - 1)
+    return Plan(free_gb < _GB_FOR_DIT, spare_gb < _GB_FOR_WHOLE_FRAMES, spare_gb < _GB_FOR_T5)
 
 
 def free_gb(device: torch.device) -> float:
@@ -76,18 +82,40 @@ def placed(network: _Network, blocks: Iterable[nn.Module], device: torch.device,
 
 
 def can_compile(device: torch.device) -> bool:
-    if device.type == "cuda":  # Triton builds its launchers with the system's compiler
+    """Triton's launchers and the CPU's kernels are both built as Python extensions."""
+    if not Path(sysconfig.get_path("include"), "Python.h").is_file():
+        return False
+    if device.type == "cuda":
         return bool(importlib.util.find_spec("triton") and shutil.which("gcc"))
     return bool(shutil.which("g++"))
+
+
+def _compiled_or_eager(function: Callable[..., Any], failures: list[str]) -> Callable[..., Any]:
+    """Compiles at the first call. After one failure, every function that shares `failures` runs eagerly."""
+    compiled = torch.compile(function, dynamic=False)
+
+    def run(*args: Any) -> Any:
+        if not failures:
+            try:
+                return compiled(*args)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # the compiler, the linker and Triton each raise their own kinds
+                failures.append(type(error).__name__)
+                logging.getLogger(__name__).warning("Compiling failed (%s); running eagerly.", *failures)
+        return function(*args)
+
+    return run
 
 
 def compile_blocks(dit: Dit) -> None:
     """All but attention, which is fused already. The layers share the graphs, so it takes seconds."""
     torch._dynamo.config.recompile_limit = 64  # one for each batch size and set of streams
+    failures: list[str] = []
     for branch in dit.modules():
         if isinstance(branch, Branch):
             for name in ("before_attention", "after_attention"):
-                setattr(branch, name, torch.compile(getattr(branch, name), dynamic=False))
+                setattr(branch, name, _compiled_or_eager(getattr(branch, name), failures))
 
 
 def has_fp8(device: torch.device) -> bool:

@@ -38,7 +38,8 @@ class LargeModels(Models):
         unload_large_model()
         _on_card.append(self)
         # A card without bf16 holds the weights at twice the size.
-        return plan_for(free_gb(self.device) * 2 / weight_dtype(self.device).itemsize)
+        _, rows, columns = self.config.dit.token_grid
+        return plan_for(free_gb(self.device) * 2 / weight_dtype(self.device).itemsize, columns / rows)
 
     @loaded_once
     def identity(self) -> str:

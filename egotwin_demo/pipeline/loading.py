@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from egotwin_demo.model.base_model import COGVIDEOX, fetch_base, paper_config, stored_base
+from egotwin_demo.model.base_model import COGVIDEOX, at_trained_width, fetch_base, paper_config, stored_base
 from egotwin_demo.model.config import PAPER_DIT, ModelConfig, load_config
 from egotwin_demo.model.device import best_device
 from egotwin_demo.model.placement import check_device, has_fp8
@@ -37,9 +37,10 @@ def base_for_this_device(base_model: str | None) -> Path:
 
 
 def load_repainter(base_model: str | None, fast: bool) -> Models:
-    config, device = paper_config(base_model or COGVIDEOX, base_for_this_device(base_model)), best_device()
+    folder, device = base_for_this_device(base_model), best_device()
+    config = paper_config(base_model or COGVIDEOX, folder)
     check_device(config.dit, device)
-    config = replace(config, dit=replace(config.dit, motion_layers=0))
+    config = replace(config, dit=at_trained_width(config.dit, folder))
     return _models_in(WEIGHTS, config, fast and has_fp8(device))
 
 

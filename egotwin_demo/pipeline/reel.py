@@ -13,6 +13,8 @@ from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
 from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
 from egotwin_demo.model.video_vae import known_share, video_condition
+from egotwin_demo.pipeline.english import in_english
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.window import Window, shortcuts_of
@@ -29,13 +31,19 @@ _POINT_OF_VIEW = "A first-person video from a head-mounted camera, realistic and
 
 
 class Reel:
-    """`frames` start as those that are given, and each window adds its own."""
+    """`frames` start as those that are given, and each window adds its own, at the model's width."""
 
     def __init__(self, models: Models, frames: Iterable[Frame]) -> None:
-        self.models, self.frames = (
-            models,
-            [resized(frame, models.config.dit.video_pixels) for frame in frames],
-        )
+        config = models.config.dit
+        self.models = models
+        self._margin = ((config.video_width_pixels or config.video_pixels) - config.video_pixels) // 2
+        self.frames = [self._widened(resized(frame, config.video_pixels)) for frame in frames]
+
+    def _widened(self, pictures: UInt8[Array, "*batch size size channels"]) -> Array:
+        """Mirrors a square out to the model's width. In a draft's alpha, the margins are unknown."""
+        margins = [*[(0, 0)] * (pictures.ndim - 2), (self._margin, self._margin), (0, 0)]
+        colours, alpha = np.pad(pictures[..., :3], margins, "symmetric"), np.pad(pictures[..., 3:], margins)
+        return np.concatenate([colours, alpha], axis=-1)
 
     @property
     def carried(self) -> int:
@@ -49,7 +57,7 @@ class Reel:
         path: list[Clocks],
         frames: int,
         on_step: Callable[[], None],
-        draft: UInt8[Array, "41 size size 4"] | None = None,
+        draft: UInt8[Array, "41 height width 4"] | None = None,
     ) -> Sample:
         """One window of `frames`, counting those carried. It follows the `draft`, if there is one."""
         models, config, carried = self.models, self.models.config.dit, self.carried
@@ -71,13 +79,13 @@ class Reel:
         return sample
 
     def _windows(self, frames: int, shoot: Callable[[int, int], None]) -> Iterator[Frame]:
-        """The new frames, up to `frames` in all. `shoot` gets a window's first frame and its length."""
+        """The new frames' central squares. `shoot` gets a window's first frame and its length."""
         done = len(self.frames)
         while done < frames:
             self.frames = self.frames[-self.carried :]  # so that memory does not grow with length
             carried = len(self.frames)
             shoot(done - carried, min(frames - done + carried, WINDOW_FRAMES))
-            yield from self.frames[carried:]
+            yield from (frame[:, self._margin :][:, : len(frame)] for frame in self.frames[carried:])
             done += len(self.frames) - carried
 
     def along(
@@ -108,10 +116,11 @@ class Reel:
         """With the dual clock, by a model that knows no motion."""
         models, generator = self.models, torch.Generator().manual_seed(seed)
         path = from_the_draft(request.steps_of(models.config))
+        action = in_english(request.prompt, load_models("compact"))
 
         def shoot(first: int, length: int) -> None:
-            draft = np.array(list(drafts(slice(first, first + length))))
-            words = Words(embedded(models, _POINT_OF_VIEW + request.prompt), models.text_encoder.no_text)
+            draft = self._widened(np.array(list(drafts(slice(first, first + length)))))
+            words = Words(embedded(models, _POINT_OF_VIEW + action), models.text_encoder.no_text)
             self.shoot(
                 Sample.noise(models.config.dit, generator, models.device),
                 Conditions(words, None, models.config.scales, shortcuts=shortcuts_of(request)),

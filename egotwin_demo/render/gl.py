@@ -15,6 +15,7 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _worker = ThreadPoolExecutor(1, "gl")
 _kept: list[Any] = []
+_MOST_EGL_DEVICES = 32
 
 if sys.platform == "linux":
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # pyrender draws into our context through PyOpenGL
@@ -53,14 +54,19 @@ def on_gl_thread(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 @while_the_context_lasts
 def context() -> moderngl.Context:
-    headless: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
-    try:
-        return moderngl.create_context(330, True, **headless if sys.platform == "linux" else {})
-    except Exception as error:  # glcontext raises nothing narrower
-        raise Refusal(
-            f"OpenGL 3.3 could not start ({error}); on Debian or Ubuntu, run: "
-            "sudo apt install libegl1 libgl1 libgl1-mesa-dri"
-        ) from error
+    """On the first device that works. EGL may list one that cannot be opened, as in a container."""
+    egl: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+    devices = [egl | {"device_index": index} for index in range(_MOST_EGL_DEVICES)]
+    errors = []
+    for options in devices if sys.platform == "linux" else [{}]:
+        try:
+            return moderngl.create_context(330, True, **options)
+        except Exception as error:  # glcontext raises nothing narrower
+            errors.append(error)
+    raise Refusal(
+        f"OpenGL 3.3 could not start ({errors[0]}); on Debian or Ubuntu, run: "
+        "sudo apt install libegl1 libgl1 libgl1-mesa-dri"
+    ) from errors[0]
 
 
 @on_gl_thread

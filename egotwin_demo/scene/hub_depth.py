@@ -1,5 +1,6 @@
 """A depth model of the user's choice, in place of the shape that ours estimates."""
 
+import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -32,23 +33,36 @@ class HubDepth:
     """Any model that transformers' `AutoModelForDepthEstimation` loads from safetensors."""
 
     def __init__(self, name: str, device: torch.device) -> None:
-        from transformers import AutoModelForDepthEstimation
+        from transformers import MODEL_FOR_DEPTH_ESTIMATION_MAPPING, AutoConfig, AutoModelForDepthEstimation
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-        try:
-            self.model: Any = from_hub(
-                AutoModelForDepthEstimation, name, trust_remote_code=False, **WEIGHT_OPTIONS
-            ).to(device)
-            self.processor = from_hub(AutoImageProcessor, name, backend="pil", trust_remote_code=False)
-        except (ValueError, ImportError) as error:
-            raise Refusal(f"{name} is not a depth model that transformers can run here.") from error
+        config = from_hub(AutoConfig, name, trust_remote_code=False)
+        if type(config) not in MODEL_FOR_DEPTH_ESTIMATION_MAPPING:
+            raise Refusal(f"{name} is not a depth model that transformers can run here.")
+        self.model: Any = from_hub(
+            AutoModelForDepthEstimation, name, trust_remote_code=False, **WEIGHT_OPTIONS
+        ).to(device)
+        self.processor = from_hub(AutoImageProcessor, name, backend="pil", trust_remote_code=False)
         self.name, self.device = name, device
 
     @torch.no_grad()
+    def predict(self, photo: UInt8[Array, "height width 3"]) -> Float[Array, "height width"]:
+        """The model's own values over exactly the photo, without any padding that its processor added."""
+        pixels = self.processor(images=photo, return_tensors="pt").pixel_values.to(self.device)
+        depth = self.model(pixel_values=pixels).predicted_depth[0].float().cpu().numpy()
+        # ZoeDepth mirrors the photo outwards. Its processor undoes that only where torchvision is installed.
+        pads = "source_sizes" in inspect.signature(self.processor.post_process_depth_estimation).parameters
+        height, width = photo.shape[:2]
+        top, left = (
+            int(3 * np.sqrt(side / 2)) * (pads and self.processor.do_pad) for side in (height, width)
+        )
+        return cv2.resize(depth, (width + 2 * left, height + 2 * top))[
+            top : top + height, left : left + width
+        ]
+
     def __call__(self, photo: UInt8[Array, "height width 3"], ours: Geometry) -> Geometry:
         """The floor, the lens and the scale stay ours."""
-        pixels = self.processor(images=photo, return_tensors="pt").pixel_values.to(self.device)
-        theirs = self.model(pixel_values=pixels).predicted_depth[0].float().cpu().numpy()
+        theirs = self.predict(photo)
         if not (np.isfinite(theirs).all() and np.ptp(theirs) > 0):
             raise Refusal(f"{self.name} gave no usable depth for this photo.")
         theirs = cv2.resize(theirs, ours.depth.shape[::-1], interpolation=cv2.INTER_AREA)
