@@ -6,6 +6,7 @@ from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
 from egotwin_demo.pipeline.take import Take
 
@@ -15,11 +16,13 @@ __all__ = [
     "Lifting",
     "Refusal",
     "Request",
+    "SceneRequest",
     "StageRequest",
     "Take",
     "capture_motion",
     "convert",
     "generate",
     "lift",
+    "prepare_scene",
     "stage_scene",
 ]

@@ -26,6 +26,7 @@ from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
 from egotwin_demo.pipeline.take import Progress, Take
 from egotwin_demo.training.options import DataOptions, TrainOptions
@@ -129,6 +130,11 @@ def _lift(lifting: Lifting) -> None:
     print(" ".join([str(lifting.out), *lift(lifting)]))
 
 
+def _scene(request: SceneRequest) -> None:
+    """Prepare a scene from a photo, a panorama or a mesh, or generate a room."""
+    print(prepare_scene(request))
+
+
 def _doctor(options: Options) -> None:
     """Check that this machine can make takes."""
     from egotwin_demo.doctor import check_up
@@ -193,6 +199,7 @@ def _bench(options: BenchOptions) -> None:
 _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "app": (AppOptions, _app),
     "generate": (Request, _generate),
+    "scene": (SceneRequest, _scene),
     "batch": (BatchOptions, _batch),
     "convert": (Conversion, _convert),
     "capture": (CaptureRequest, _capture),
@@ -204,7 +211,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "eval": (EvalOptions, _eval),
     "bench": (BenchOptions, _bench),
 }
-_ONE_SHOT = ("generate", "capture", "stage", "lift")
+_ONE_SHOT = ("generate", "scene", "capture", "stage", "lift")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -221,7 +228,7 @@ def _parser() -> _Parser:
             shown = field.is_required() or field.default is False or field.default in (None, "")
             about = field.description if shown else f"{field.description} (default: {field.default})"
             if key in POSITIONAL.get(name, ()):
-                command.add_argument(key, help=about)
+                command.add_argument(key, help=about, nargs=None if field.is_required() else "?")
             else:
                 action = "store_true" if field.annotation is bool else "store"
                 flag = "--" + key.replace("_", "-")

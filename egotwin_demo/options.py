@@ -14,6 +14,7 @@ POSITIONAL = {
     "batch": ("jobs",),
     "train": ("stage",),
     "convert": ("source", "target"),
+    "scene": ("source",),
     "lift": ("take",),
     "capture": ("video",),
 }

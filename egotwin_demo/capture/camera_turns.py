@@ -10,8 +10,8 @@ from jaxtyping import Float
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.capture.observation import on_picture
-from egotwin_demo.scene.feature_tracks import Sightings
-from egotwin_demo.scene.two_views import NOISE, steps_along, turn_between
+from egotwin_demo.tracking.feature_tracks import Sightings
+from egotwin_demo.tracking.two_views import NOISE, steps_along, turn_between
 
 _SPAN = 8  # frames over which a slow move shows
 

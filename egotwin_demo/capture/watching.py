@@ -19,9 +19,9 @@ from egotwin_demo.capture.observation import Observation
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.feature_tracks import Sightings, follow_features
-from egotwin_demo.scene.repeats import without_repeats
 from egotwin_demo.scene.things import FindThings
+from egotwin_demo.tracking.feature_tracks import Sightings, follow_features
+from egotwin_demo.tracking.repeats import without_repeats
 
 _Item = TypeVar("_Item")
 _STILL_FRAMES = 32

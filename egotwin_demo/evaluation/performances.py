@@ -9,15 +9,14 @@ from jaxtyping import UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.evaluators import Video
-from egotwin_demo.formats.photo import Photo
 from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
 from egotwin_demo.pipeline.filming import ego_frames
+from egotwin_demo.pipeline.initial_state import InitialState, photo_camera
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.opening import Opening
-from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.reel import Reel
-from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.setting import build_setting
+from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
+from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.pictures import resized
 
@@ -34,19 +33,21 @@ class Candidate:
         return Request(prompt=prompt, out=Path(), motion_only=True, **self.options)
 
     def motion(self, prompt: str, start: Motion, seed: int) -> Motion:
-        return Performer(self.models, self._request(prompt), seed, Opening(start)).perform()
+        state = InitialState.without_scene(start)
+        return MotionGenerator(self.models, self._request(prompt), seed, state).generate().animation.motion
 
     def take(self, prompt: str, start: Motion, photo: Picture, lens: Lens, seed: int) -> tuple[Motion, Video]:
         request = self._request(prompt).model_copy(update={"motion_only": False})
         if not self.models.config.dit.anchor:
             reel = Reel(self.models, [photo])
-            motion = Performer(self.models, request, seed, Opening(start), reel=reel).perform()
-            return motion, resized(np.array(reel.frames[:WINDOW_FRAMES]), len(photo))
-        setting = build_setting(
-            Photo(photo, None), self.models.estimate_geometry(photo, lens.fov_degrees), start
+            generated = MotionGenerator(
+                self.models, request, seed, InitialState.without_scene(start), reel=reel
+            ).generate()
+            return generated.animation.motion, resized(np.array(reel.frames[:WINDOW_FRAMES]), len(photo))
+        geometry = self.models.estimate_geometry(photo, lens.fov_degrees)
+        state = InitialState.in_scene(
+            scene_from_photo(photo, geometry, [], photo_camera(start, geometry.up_in_camera)), start
         )
-        opening = Opening(start, setting)
-        motion = Performer(self.models, request, seed, opening).perform()
-        return motion, np.array(
-            list(ego_frames(setting, opening.paint, motion[::POSES_PER_FRAME], len(photo)))
-        )
+        request = request.model_copy(update={"seconds": USUAL_SECONDS})
+        animation = MotionGenerator(self.models, request, seed, state).generate().animation
+        return animation.motion, np.array(list(ego_frames(state, animation[::POSES_PER_FRAME], len(photo))))

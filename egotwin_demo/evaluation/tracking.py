@@ -8,8 +8,8 @@ from jaxtyping import Float, UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.feature_tracks import follow_features
-from egotwin_demo.scene.odometry import Odometry
+from egotwin_demo.tracking.feature_tracks import follow_features
+from egotwin_demo.tracking.odometry import Odometry
 
 _DEPTHS_M = np.geomspace(0.3, 1000, 400)
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -22,19 +21,7 @@ from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.gltf_document import GAMMA, Document
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.model import Displacements, Scene
-
-
-class TexturedMesh(NamedTuple):
-    """Its light is in its picture, so it is drawn unlit."""
-
-    name: str
-    points: Float[Array, "points 3"]
-    uv: Float[Array, "points 2"]
-    faces: Int[Array, "faces 3"]
-    picture: UInt8[Array, "height width 3"]
-    two_sided: bool
 
 
 def write_glb(
@@ -45,7 +32,6 @@ def write_glb(
     fps: float = MOTION_FPS,
     scene: Scene | None = None,
     displacements: Displacements | None = None,
-    room: Sequence[TexturedMesh] = (),
 ) -> None:
     """There is a displacement for each pose. An object with none of its own follows its parent's."""
     document = Document()
@@ -53,9 +39,6 @@ def write_glb(
     document.adopt(HEAD, _add_camera(document, "HeadCamera", T_head_camera, lens))
     if scene is not None:
         _add_scene(document, scene, displacements or {}, fps)
-    for name, points, uv, faces, picture, two_sided in room:
-        document.unlit_material(picture, two_sided)
-        document.add_object(name, (Mesh(points, faces, uv, np.ones_like(points), picture),))
     document.save(path)
 
 

@@ -1,26 +1,16 @@
 """PLY point clouds, and Gaussian splats in the layout of the original 3DGS code, which viewers follow."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, UInt8
 from scipy.special import logit
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.scene.surfels import Surfels
 
 _FIRST_HARMONIC = 0.5 / np.pi**0.5
 _SPREAD = 0.7  # standard deviations to a step between points, which leaves no gaps
-
-
-class Surfels(NamedTuple):
-    """Small flat pieces of surface. `across` and `down` lead to the next ones."""
-
-    points: Float[Array, "count 3"]
-    across: Float[Array, "count 3"]
-    down: Float[Array, "count 3"]
-    colours: UInt8[Array, "count 3"]
 
 
 def _write(groups: dict[str, Array], path: Path) -> None:

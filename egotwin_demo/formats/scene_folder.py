@@ -19,6 +19,7 @@ from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.model import Scene
 
 _T = TypeVar("_T")
+SCENE_FILES = ("scene.glb", "scene.json", "photo.jpg")
 _MAX_MEGABYTES = 500
 _MAX_MEGAPIXELS = 300
 _DTYPES = {code: dtype for dtype, code in COMPONENT_TYPES.items()}

@@ -23,7 +23,7 @@ class Action(NamedTuple):
     afterwards: str | None  # what follows an action that is done once; None if it can go on
 
 
-def _meanings(encoder: TextReader, texts: list[str]) -> Float[Tensor, "texts width"]:
+def sentence_embeddings(encoder: TextReader, texts: list[str]) -> Float[Tensor, "texts width"]:
     parts = [encoder(texts[first : first + 256])[:, 0] for first in range(0, len(texts), 256)]
     return F.normalize(torch.cat(parts).cpu(), dim=1)
 
@@ -35,7 +35,9 @@ class Vocabulary:
 
     @classmethod
     def of(cls, actions: list[Action], encoder: TextReader) -> "Vocabulary":
-        return cls(actions, _meanings(encoder, [phrase for action in actions for phrase in action.phrases]))
+        return cls(
+            actions, sentence_embeddings(encoder, [phrase for action in actions for phrase in action.phrases])
+        )
 
     @cached_property
     def verbs(self) -> set[str]:
@@ -43,7 +45,7 @@ class Vocabulary:
 
     def nearest(self, text: str, encoder: TextReader) -> list[tuple[float, Action]]:
         """Every action with the cosine of its closest phrase, the closest first."""
-        cosines = self.meanings @ _meanings(encoder, [text])[0]
+        cosines = self.meanings @ sentence_embeddings(encoder, [text])[0]
         best = [float(own.max()) for own in cosines.split([len(action.phrases) for action in self.actions])]
         return sorted(zip(best, self.actions, strict=True), reverse=True)
 

@@ -11,6 +11,7 @@ from egotwin_demo.formats.glb import write_glb
 from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.smpl_npz import write_smplx_npz
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.model import Displacements, Scene
 
 
 def write_motion_files(
@@ -20,8 +21,10 @@ def write_motion_files(
     folder: Path,
     stem: str = "motion",
     fps: float = MOTION_FPS,
+    scene: Scene | None = None,
+    displacements: Displacements | None = None,
 ) -> None:
     write_motion_npz(motion, folder / f"{stem}.npz", fps)
     write_bvh(motion, folder / f"{stem}.bvh", fps)
-    write_glb(motion, T_head_camera, lens, folder / f"{stem}.glb", fps)
+    write_glb(motion, T_head_camera, lens, folder / f"{stem}.glb", fps, scene, displacements)
     write_smplx_npz(motion, folder / f"{stem}_smplx.npz", fps)

@@ -1,7 +1,7 @@
-"""Renders a finished motion in its setting and writes the videos and their cameras."""
+"""Renders a finished animation in its scene, and writes the videos and their cameras."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -9,66 +9,88 @@ import numpy as np
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
 from egotwin_demo.formats.mp4 import mp4_writer
+from egotwin_demo.formats.photo import Photo
 from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.formats.transforms_json import write_transforms
-from egotwin_demo.pipeline.setting import Setting
+from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.draft import render_draft
-from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.animation import Animation
+from egotwin_demo.scene.camera import Lens, PanoramaLens
+from egotwin_demo.scene.model import Scene
 
-_PIXELS_AT_ONCE = 20 * 480**2  # half a second of work, so that a take can be cancelled
+_PIXELS_AT_ONCE = 12 * 480**2  # half a second of work, so that a take can be cancelled
+_SUPERSAMPLING = 1.5  # under software GL, multisampling costs more
+
+
+def _opens_on_photo(scene: Scene, filmed: Animation, T_world_camera: Float[Array, "4 4"]) -> bool:
+    return (
+        scene.photo is not None
+        and not isinstance(scene.lens, PanoramaLens)
+        and np.allclose(T_world_camera, scene.T_world_camera, atol=1e-4)
+        and np.isclose(filmed.lens_tangents[0], scene.lens.central_square.tan_x)
+        and filmed.world.exposure[0] == 1
+        and all(np.allclose(T, np.eye(4)) for T in filmed.world.at(0).values())
+    )
 
 
 def draft_frames(
-    setting: Setting, paint: Paint, filmed: Motion, size: int
+    state: InitialState, filmed: Animation, size: int, with_alpha: bool = True
 ) -> Iterator[UInt8[Array, "size size 4"]]:
     """One frame for each pose, a few at a time so that memory does not grow with length."""
-    surface = setting.scene.surface
-    opens_at_photo = (
-        np.allclose(setting.cameras(filmed[:1]), surface.T_world_photo, atol=1e-5) and not surface.all_round
-    )
-    if opens_at_photo:
-        yield np.pad(setting.photo.central_square(size), ((0, 0), (0, 0), (0, 1)), constant_values=255)
+    scene, cameras = state.scene, state.cameras(filmed.motion)
+    assert scene is not None
+    opens_on_photo = _opens_on_photo(scene, filmed, cameras[0])
+    if opens_on_photo and scene.photo is not None:
+        yield cv2.cvtColor(Photo(scene.photo, None).central_square(size), cv2.COLOR_RGB2RGBA)
+    side = round(_SUPERSAMPLING * size)
     at_once = _PIXELS_AT_ONCE // size**2 + 1
-    for first in range(opens_at_photo, len(filmed), at_once):
-        part = filmed[first : first + at_once]
-        yield from render_draft(setting.scene, paint, part, setting.cameras(part), size)
+    for first in range(opens_on_photo, len(filmed), at_once):
+        part = slice(first, first + at_once)
+        for frame in render_draft(scene, filmed[part], cameras[part], side, with_alpha):
+            # The rows are stored bottom first, and are flipped once they are fewer.
+            yield cv2.flip(cv2.resize(frame[::-1], (size, size), interpolation=cv2.INTER_LINEAR), 0)
 
 
-def ego_frames(
-    setting: Setting, paint: Paint, filmed: Motion, size: int
-) -> Iterator[UInt8[Array, "size size 3"]]:
-    return (cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB) for frame in draft_frames(setting, paint, filmed, size))
+def ego_frames(state: InitialState, filmed: Animation, size: int) -> Iterator[UInt8[Array, "size size 3"]]:
+    return (cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB) for frame in draft_frames(state, filmed, size, False))
 
 
 @dataclass(frozen=True)
 class Shots:
-    """One picture, pose and camera for each frame. Poses and cameras are on the stage."""
+    """One picture, pose and camera for each frame."""
 
     ego: Iterator[UInt8[Array, "size size 3"]]
-    filmed: Motion
-    Ts_stage_camera: Float[Array, "frames 4 4"]
-    lens: Lens
+    filmed: Animation
+    Ts_world_camera: Float[Array, "frames 4 4"]
     fps: int
     size: int
-    T_world_stage: Float[Array, "4 4"] = field(default_factory=lambda: np.eye(4))
+    scene: Scene | None = None
 
 
-def scene_shots(setting: Setting, paint: Paint, motion: Motion, fps: int, size: int) -> Shots:
-    filmed, lens = resampled(motion, MOTION_FPS, fps), setting.geometry.lens.central_square
-    ego = ego_frames(setting, paint, filmed, size)
-    return Shots(ego, filmed, setting.cameras(filmed), lens, fps, size, setting.T_world_stage)
+def scene_shots(state: InitialState, animation: Animation, fps: int, size: int) -> Shots:
+    filmed = animation.at_rate(fps)
+    return Shots(
+        ego_frames(state, filmed, size), filmed, state.cameras(filmed.motion), fps, size, state.scene
+    )
 
 
 def film(shots: Shots, smplx: SmplxModel | None, folder: Path, on_frame: Callable[[float], None]) -> None:
-    filmed, cameras, size, fps = shots.filmed, shots.Ts_stage_camera, shots.size, shots.fps
-    write_transforms(shots.T_world_stage @ cameras, shots.lens, (size, size), fps, folder / "transforms.json")
-    views = zip(shots.ego, render_body_view(filmed, cameras, shots.lens, size, smplx, fps), strict=False)
+    filmed, cameras, size, fps = shots.filmed, shots.Ts_world_camera, shots.size, shots.fps
+    lenses = [Lens(tangent, tangent) for tangent in filmed.lens_tangents.tolist()]
+    write_transforms(cameras, lenses, (size, size), fps, folder / "transforms.json")
+    outside = render_body_view(
+        filmed.motion, cameras, lenses[-1], size, smplx, fps, shots.scene, filmed.world
+    )
     halves = (folder / "ego.mp4", folder / "body.mp4")
     with mp4_writer(folder / "side_by_side.mp4", 2 * size, size, fps, halves) as write:
-        for index, pair in enumerate(views):
+        for index, pair in enumerate(zip(shots.ego, outside, strict=False)):
             write(np.hstack(pair))
             on_frame(index / len(filmed))
+
+
+def write_video(frames: Iterable[UInt8[Array, "size size 3"]], size: int, fps: int, path: Path) -> None:
+    with mp4_writer(path, size, size, fps) as write:
+        for frame in frames:
+            write(frame)

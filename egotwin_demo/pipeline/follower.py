@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.constraints import HEAD_KINDS
 from egotwin_demo.body.contacts import detect_contacts, landed, plant_feet
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
 from egotwin_demo.body.seams import eased_from
@@ -74,7 +75,7 @@ class Follower:
 
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
         given = window.conditions(beat.text, self.request)
-        given = replace(given, constraints=window.known_heads(heads), draft=condition)
+        given = replace(given, constraints=window.under(heads, HEAD_KINDS), draft=condition)
         noise = replace(Sample.noise(config.dit, self.generator, models.device), video=video)
         path = video_given(self.request.steps_of(config))
         motion, contacts = window.decoded(denoise_along(models.dit, noise, given, path, on_step))

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from egotwin_demo.model.config import ModelConfig, Scales
 from egotwin_demo.pipeline.inputs import read_inputs
@@ -12,8 +13,10 @@ from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
 from egotwin_demo.pipeline.take import Progress, Take, write_record
 
+_MOST_ANCESTORS = 50
 # Released takes were fingerprinted without the options that came after them, listed here from the latest.
 _LATER_OPTIONS = (
+    ("scene", "start_at", "plan", "lens"),
     ("end_pose", "end_pose_frame"),
     ("base_model", "fast", "free_feet"),
     ("target", "ignore_obstacles", "depth_model", "fps", "size", "continue_at", "keep_earlier"),
@@ -30,7 +33,7 @@ def answers(take: Take, request: Request) -> bool:
     # Earlier takes also had that time's defaults filled in.
     stepped = request.model_copy(update={"steps": request.steps or ModelConfig.steps})
     defaults = request.scales(Scales()).as_options() | {"seconds": request.seconds or USUAL_SECONDS}
-    as_they_were = (request, stepped, stepped, stepped.model_copy(update=defaults))
+    as_they_were = (request, request, stepped, stepped, stepped.model_copy(update=defaults))
     forms = [fingerprint(request)]
     without: tuple[str, ...] = ()
     for options, as_then in zip(_LATER_OPTIONS, as_they_were, strict=True):
@@ -38,6 +41,14 @@ def answers(take: Take, request: Request) -> bool:
         if all(getattr(request, name) == Request.model_fields[name].default for name in without):
             forms.append(fingerprint(as_then, without))
     return take.record.get("fingerprint") in forms
+
+
+def _without_ancestors(record: dict[str, Any], kept: int = _MOST_ANCESTORS) -> dict[str, Any]:
+    """A record with no more than `kept` of the takes that led up to it."""
+    parent = record.get("parent")
+    return record | {
+        "parent": _without_ancestors(parent, kept - 1) if isinstance(parent, dict) and kept > 1 else None
+    }
 
 
 def generate(
@@ -69,5 +80,9 @@ def generate(
         repeatable |= request.scales(making.models.config.scales).as_options()
         if request.mode == "t2vm" and making.poses == request.poses:
             repeatable["seconds"] = request.seconds or USUAL_SECONDS
-        record = write_record(folder, repeatable, seed, last.identity, making.notes, **identity)
+        plan = {"segments": [outcome._asdict() for outcome in making.outcomes]}
+        parent = inputs.earlier and _without_ancestors(inputs.earlier.record)
+        record = write_record(
+            folder, repeatable, seed, last.identity, making.notes, plan=plan, parent=parent, **identity
+        )
     return Take(request.out, record)

@@ -1,6 +1,7 @@
 """The files that a request names, read and checked before any model loads."""
 
 import math
+import os
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
 from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, POSES, Request
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.planning.plan import Plan, read_plan
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Inputs:
     earlier: Take | None
     motion: Motion | None
     smplx: SmplxModel | None
+    plan: Plan | None
     notes: list[str] = field(default_factory=list)
 
 
@@ -51,6 +54,8 @@ def _cut(recording: Recording, request: Request) -> Motion:
 
 
 def read_inputs(request: Request) -> Inputs:
+    if request.scene and not os.path.exists(request.scene):  # noqa: PTH110 (Path.exists raises on long names)
+        raise Refusal(f"There is no scene or mesh at {request.scene}.")
     if request.video:
         check_footage(request.video, request.seconds)
     recording, ending = (
@@ -71,5 +76,6 @@ def read_inputs(request: Request) -> Inputs:
         None if request.continue_from is None else Take.open(request.continue_from),
         motion,
         None if request.smplx is None else read_smplx_model(request.smplx),
+        None if request.plan is None else read_plan(request.plan),
         [note for read in (recording, ending) if read for note in read.notes],
     )

@@ -11,10 +11,11 @@ from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.options import Options, UserPath
 from egotwin_demo.pipeline.integrity import damaged_files, refuse_damage
 from egotwin_demo.pipeline.job import job_into
-from egotwin_demo.pipeline.take import CAMERAS, EGO_VIDEO, MOTION, PHOTO, SCENE, Take
+from egotwin_demo.pipeline.take import CAMERAS, EGO_VIDEO, FORMAT_1_SCENE, MOTION, PHOTO, SCENE, Take
 
 _POINTS = "points.ply"
-_NEEDED = (MOTION, EGO_VIDEO, CAMERAS, PHOTO, "source/scene")
+_NEEDED = (MOTION, EGO_VIDEO, CAMERAS, PHOTO, SCENE)
+_SURFELS = 600_000
 
 
 class Lifting(Options):
@@ -27,7 +28,8 @@ def lift(lifting: Lifting) -> list[str]:
     take = Take.open(lifting.take)
     damage = damaged_files(take)
     refuse_damage(take, {name: damage[name] for name in damage if name.startswith(_NEEDED)})
-    has_scene, has_video = ((take.folder / name).is_file() for name in (SCENE, "ego.mp4"))
+    has_scene = any((take.folder / name).exists() for name in (SCENE, FORMAT_1_SCENE))
+    has_video = (take.folder / EGO_VIDEO).is_file()
     if not (has_scene or has_video):
         raise Refusal(f"{take.folder} holds only a motion, so there is nothing to lift.")
     with job_into(lifting.out) as folder:
@@ -58,27 +60,17 @@ def _write_scene(take: Take, folder: Path) -> None:
     # These take a second to import, which `egotwin --help` should not wait for.
     from egotwin_demo.formats.glb import write_glb
     from egotwin_demo.formats.ply import write_points, write_splats
-    from egotwin_demo.pipeline.opening import reopened
-    from egotwin_demo.render.baking import baked_sides, meshes_of, surfels_of
+    from egotwin_demo.pipeline.stored_state import reopened
+    from egotwin_demo.scene.camera import Lens
+    from egotwin_demo.scene.surfels import surfels_of
 
-    opening = reopened(take)
-    setting = opening.setting
-    assert setting is not None
-    sides, R, shift = (
-        baked_sides(setting.scene, opening.paint),
-        setting.T_world_stage[:3, :3],
-        setting.T_world_stage[:3, 3],
-    )
-    staged_surfels = surfels_of(setting.scene, sides)
-    points, across, down = (vectors @ R.T for vectors in staged_surfels[:3])
-    surfels = staged_surfels._replace(points=points + shift, across=across, down=down)
+    state = reopened(take)
+    scene, animation = state.scene, state.animation
+    assert scene is not None
+    surfels = surfels_of(scene, _SURFELS)
     write_points(surfels, folder / _POINTS)
     write_splats(surfels, folder / "splats.ply")
-    room = [mesh._replace(points=mesh.points @ R.T + shift) for mesh in meshes_of(setting.scene, sides)]
+    lens, moved = Lens(*[float(animation.lens_tangents[-1])] * 2), animation.world.displacements
     write_glb(
-        take.motion,
-        setting.T_head_camera,
-        setting.geometry.lens.central_square,
-        folder / "scene.glb",
-        room=room,
+        animation.motion, state.T_head_camera, lens, folder / "scene.glb", scene=scene, displacements=moved
     )

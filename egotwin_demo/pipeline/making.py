@@ -1,27 +1,31 @@
 """A take in the making: what the three modes share as they fill its folder."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from egotwin_demo.body.motion import MOTION_FPS, Motion
+from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.motion_npz import write_motion_npz
+from egotwin_demo.formats.photo import Photo
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
 from egotwin_demo.pipeline.exports import write_motion_files
-from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film, scene_shots
+from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film, scene_shots, write_video
+from egotwin_demo.pipeline.initial_state import InitialState, starts_level
 from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.loading import load_models, load_repainter
-from egotwin_demo.pipeline.opening import write_photo, write_scene
 from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.setting import Setting, starts_level
-from egotwin_demo.pipeline.survey import Survey, remembered_survey
-from egotwin_demo.pipeline.take import END_POSE, PHOTO, POSE, Progress
+from egotwin_demo.pipeline.scene_estimate import SceneEstimate, estimate_scene
+from egotwin_demo.pipeline.scenes import given_scene, photo_scene
+from egotwin_demo.pipeline.stored_state import write_state
+from egotwin_demo.pipeline.take import END_POSE, GENERATED_VIDEO, PHOTO, PLAN, POSE, SCENE, Progress
+from egotwin_demo.planning.plan import Outcome
 from egotwin_demo.render.gl import renderer_name
-from egotwin_demo.scene.paint import Paint
+from egotwin_demo.scene.animation import Animation
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.pictures import resized
 
 
@@ -41,6 +45,7 @@ class Making:
         self.progress, self.on_body, self.notes = progress, on_body, set(inputs.notes)
         self.sources: dict[str, object] = {}
         self.poses, self._done = 0, 0.0
+        self.outcomes: list[Outcome] = []
         if not request.motion_only:
             renderer_name()  # so that a machine without OpenGL is told before the work, not after
         self.models = load_models(request.model, request.base_model, request.fast)
@@ -60,6 +65,10 @@ class Making:
                 (folder / copy).parent.mkdir(exist_ok=True)
                 write_motion_npz(pose, folder / copy)
                 self.sources |= {option: copy, f"{option}_frame": 0}
+        if inputs.plan:
+            (folder / PLAN).parent.mkdir(exist_ok=True)
+            (folder / PLAN).write_text(inputs.plan.model_dump_json(exclude_none=True), "utf-8")
+            self.sources["plan"] = PLAN
 
     def stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
         def report(share: float) -> None:
@@ -71,59 +80,70 @@ class Making:
         report(0)
         return report
 
-    def surveyed(self) -> Survey:
-        assert self.inputs.photo is not None
-        request = self.request
+    def _kept_photo(self, photo: Photo) -> Callable[[], None]:
+        """Copies the photo into the take. Returns what to call between the steps of reading it."""
+        (self.folder / PHOTO).parent.mkdir(exist_ok=True)
+        photo.save_png(self.folder / PHOTO)
         self.sources["image"] = PHOTO
         if not starts_level(self.inputs.start):
             self.notes.add(
                 "The head starts far from level, so the video opens on what it sees, not on the photo."
             )
-        return remembered_survey(
-            self.models,
-            self.inputs.photo,
-            request.fov,
-            request.depth_model,
-            partial(self.stage("Reading the room", 0.03, 0.25), 0.3),
+        return partial(self.stage("Reading the room", 0.03, 0.25), 0.3)
+
+    def estimate(self) -> SceneEstimate:
+        photo, request = self.inputs.photo, self.request
+        assert photo is not None
+        return estimate_scene(self.models, photo, request.fov, request.depth_model, self._kept_photo(photo))
+
+    def scene(self) -> Scene | None:
+        """The one that the request gives, stored in the take."""
+        photo, request, folder = self.inputs.photo, self.request, self.folder / SCENE
+        if request.scene:
+            self.stage("Reading the room", 0.03, 0.25)
+            self.sources["scene"] = SCENE
+            return given_scene(request.scene, folder)
+        if photo is None:
+            return None
+        on_step = self._kept_photo(photo)
+        return photo_scene(
+            self.models, photo, self.inputs.start, request.fov, request.depth_model, folder, on_step
         )
 
-    def prepare(self, setting: Setting) -> None:
-        """Saving the photo and building the walls each keep one core busy, so they go together."""
-        with ThreadPoolExecutor(1) as aside:
-            saving = aside.submit(write_photo, setting.photo, self.folder)
-            if not self.request.motion_only:
-                _ = setting.scene.shell, setting.scene.layers
-            saving.result()
-
-    def first_frame(self, setting: Setting, motion: Motion) -> list[Frame]:
+    def first_frame(self, state: InitialState, animation: Animation) -> list[Frame]:
         pixels = (self.repainter or self.models).config.dit.video_pixels
-        return list(ego_frames(setting, Paint(), motion[:1], max(pixels, self.request.size)))
+        return list(ego_frames(state, animation[:1], max(pixels, self.request.size)))
 
     def repainted(
-        self, setting: Setting, paint: Paint, carried: Motion, motion: Motion, frames: list[Frame]
+        self, state: InitialState, carried: Animation, animation: Animation, frames: list[Frame]
     ) -> Iterator[Frame]:
-        """The frames after the first of `motion`, which the `carried` poses lead up to."""
+        """The frames after the first of `animation`, which the `carried` poses lead up to."""
         assert self.repainter is not None
         filmed, pixels = (
-            carried.followed_by(motion)[::POSES_PER_FRAME],
+            carried.followed_by(animation)[::POSES_PER_FRAME],
             self.repainter.config.dit.video_pixels,
         )
         return Reel(self.repainter, frames[-1 - len(carried) // POSES_PER_FRAME :]).repainting(
-            lambda part: draft_frames(setting, paint, filmed[part], pixels),
+            lambda part: draft_frames(state, filmed[part], pixels),
             len(filmed),
             self.asked,
             self.seed,
             self.stage("Filming", 0.6, 1),
         )
 
-    def finish_in(self, setting: Setting, paint: Paint, motion: Motion, ego: Iterator[Frame] | None) -> None:
-        lens = setting.geometry.lens.central_square
+    def finish_in(
+        self, state: InitialState, animation: Animation, ego: Iterator[Frame] | None, generated: list[Frame]
+    ) -> None:
+        """Writes the take. `ego` replaces the rendered view, and `generated` is the video branch's own."""
+        lens, moved = Lens(*[float(animation.lens_tangents[-1])] * 2), animation.world.displacements
         write_motion_files(
-            motion.transformed(setting.T_world_stage), setting.T_head_camera, lens, self.folder
+            animation.motion, state.T_head_camera, lens, self.folder, scene=state.scene, displacements=moved
         )
-        write_scene(setting, paint, self.folder)
-        shots = scene_shots(setting, paint, motion, self.request.fps, self.request.size)
+        write_state(animation, state.T_head_camera, self.folder)
+        shots = scene_shots(state, animation, self.request.fps, self.request.size)
         self.film(shots if ego is None else replace(shots, ego=(resized(frame, shots.size) for frame in ego)))
+        if generated:
+            write_video(generated, len(generated[0]), VIDEO_FPS, self.folder / GENERATED_VIDEO)
 
     def film(self, shots: Shots) -> None:
         if self.request.seconds and (len(shots.filmed) - 1) / shots.fps * MOTION_FPS + 4 < self.request.poses:

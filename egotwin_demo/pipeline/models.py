@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from jaxtyping import Float
 from torch import Tensor
 
+from egotwin_demo.arrays import Array
 from egotwin_demo.capture.network import CaptureNetwork
 from egotwin_demo.model.checkpoint import load_network, weights_identity
 from egotwin_demo.model.config import ModelConfig, load_config
@@ -17,7 +18,8 @@ from egotwin_demo.model.dit import Dit
 from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder, TextReader
 from egotwin_demo.model.video_vae import VideoCodec, VideoVae
-from egotwin_demo.model.vocabulary import Vocabulary
+from egotwin_demo.model.vocabulary import Vocabulary, sentence_embeddings
+from egotwin_demo.reconstruction.instances import InstanceSegmenter
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.scene.detector import ThingDetector
 from egotwin_demo.scene.estimate import GeometryEstimator
@@ -77,6 +79,10 @@ class Models:
         return GeometryEstimator(self.own_or_shipped("depth.safetensors"), self.device)
 
     @loaded_once
+    def segment_instances(self) -> InstanceSegmenter:
+        return InstanceSegmenter(self.device)
+
+    @loaded_once
     def find_things(self) -> ThingDetector:
         return ThingDetector(self.device)
 
@@ -89,12 +95,15 @@ class Models:
         network = StageNetwork(self.config.dit.motion_channels, self.config.dit.text_width)
         return load_network(network, self.folder / "stage.safetensors").to(self.device)
 
+    def sentence_embeddings(self, texts: list[str]) -> Float[Array, "texts width"]:
+        return sentence_embeddings(self.text_encoder, texts).numpy()
+
     def own_or_shipped(self, name: str) -> Path:
         return (self.folder if (self.folder / name).exists() else WEIGHTS) / name
 
     def load_all(self) -> None:
         _ = self.dit, self.motion_vae, self.video_vae, self.text_encoder, self.estimate_geometry
-        _ = self.vocabulary, self.find_things
+        _ = self.vocabulary, self.segment_instances
 
 
 @lru_cache(maxsize=64)

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, ModelConfig, Scales
 from egotwin_demo.options import Options, UserPath, as_a_shell_reads_it
+from egotwin_demo.planning.plan import Fraction
 
 MAX_PROMPT_CHARACTERS = 1000
 USUAL_SECONDS = 5.0
@@ -27,6 +28,7 @@ LIMITS: dict[str, tuple[float, float]] = {
     "video_scale": (0, 10),
     "motion_scale": (0, 10),
     "fov": (20, 130),
+    "lens": (20, 120),
     "size": (240, 1440),
 }
 MAX_GIVEN_SECONDS = 600
@@ -36,17 +38,43 @@ _MODES = {
     "tm2v": (
         "The mode tm2v",
         ("motion", "image"),
-        ("video", "pose", "continue_from", "motion_only", "target", "free_feet", "end_pose"),
+        (
+            "video",
+            "pose",
+            "continue_from",
+            "motion_only",
+            "target",
+            "free_feet",
+            "end_pose",
+            "scene",
+            "start_at",
+            "plan",
+        ),
     ),
     "tv2m": (
         "The mode tv2m",
         ("video",),
-        ("motion", "image", "continue_from", "target", "depth_model", "end_pose"),
+        (
+            "motion",
+            "image",
+            "continue_from",
+            "target",
+            "depth_model",
+            "end_pose",
+            "scene",
+            "start_at",
+            "plan",
+            "lens",
+        ),
     ),
 }
-_CONTINUED = ("A continued take", (), ("image", "fov", "pose", "motion", "video", "depth_model"))
+_CONTINUED = (
+    "A continued take",
+    (),
+    ("image", "fov", "pose", "motion", "video", "depth_model", "scene", "start_at"),
+)
 
-Fraction = Annotated[float, Field(ge=0, le=1)]
+Metres = Annotated[float, Field(ge=-10_000, le=10_000)]
 Animation = Annotated[str | None, Field(description="which animation of a GLB to read; else its first")]
 FileFps = Annotated[
     float | None, Field(description="the motion file's rate, if it states none or a wrong one", ge=1, le=1000)
@@ -59,7 +87,7 @@ def poses_in(seconds: float) -> int:
 
 
 class Request(Options):
-    prompt: Annotated[str, Field(description="the action, in words")]
+    prompt: Annotated[str, Field(description="the action, in words")] = ""
     out: Annotated[UserPath, Field(description="the folder to make; it must be new or empty")]
     image: Annotated[UserPath | None, Field(description="a first-person photo")] = None
     mode: Annotated[
@@ -130,6 +158,24 @@ class Request(Options):
     end_pose_frame: Annotated[
         int, Field(description="which frame of the end pose's file; -1 is the last")
     ] = -1
+    scene: Annotated[
+        UserPath | None,
+        Field(description="a folder that `egotwin scene` wrote, or a mesh, in place of a photo"),
+    ] = None
+    start_at: Annotated[
+        tuple[Metres, Metres, Metres] | None,
+        Field(
+            description="where in the scene to start, in metres and degrees",
+            json_schema_extra={"metavar": ["X", "Z", "HEADING"]},
+        ),
+    ] = None
+    plan: Annotated[UserPath | None, Field(description="a JSON file of segments, in place of the prompt")] = (
+        None
+    )
+    lens: Annotated[
+        float | None,
+        Field(description="the head camera's angle of view in degrees, which it eases to from the photo's"),
+    ] = None
 
     @property
     def poses(self) -> int:
@@ -221,10 +267,17 @@ class Request(Options):
             raise Refusal(f"{kind} has no use for these; leave out {', '.join(extra)}.")
         if missing := [name for name in needed if name not in given]:
             raise Refusal(f"{kind} needs the option {missing[0]}.")
-        if self.mode == "t2vm" and not given & {"image", "continue_from", "motion_only"}:
-            raise Refusal("A photo is needed, unless only the motion is wanted.")
+        if self.mode == "t2vm" and not given & {"image", "scene", "continue_from", "motion_only"}:
+            raise Refusal("A photo is needed, or a scene, unless only the motion is wanted.")
+        if not given & {"prompt", "plan"}:
+            raise Refusal("The option prompt is required.")
+        for one, others in (("plan", {"prompt", "target"}), ("scene", {"image", "fov", "depth_model"})):
+            if one in given and given & others:
+                raise Refusal(f"A {one} has no use for these; leave out {', '.join(sorted(given & others))}.")
+        if self.start_at and not given & {"image", "scene"}:
+            raise Refusal("The option start_at is a place in a scene, so it needs one.")
         if given & {"continue_at", "keep_earlier"} and not self.continue_from:
             raise Refusal("The options continue_at and keep_earlier need a take to continue from.")
-        if self.target and not given & {"image", "continue_from"}:
+        if self.target and not given & {"image", "scene", "continue_from"}:
             raise Refusal("A target is a point of the photo, so it needs one.")
         return self

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from egotwin_demo.model.vocabulary import Action, Vocabulary
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.planning.intents import VERBS
+from egotwin_demo.planning.plan import read_plan
 
 _THEN = r"\b(?:and )?(?:then|after that|afterwards|followed by|luego|después|puis|dann|danach|затем|потом)\b"
 _STEPS = re.compile(_THEN + r"|然后|接着|それから|[;；。]|[.!?](?!\d)", re.IGNORECASE)
@@ -21,6 +24,7 @@ _LEAD_IN = re.compile(
 _LENGTH = re.compile(r"\s*\bfor (\d{1,3}(?:\.\d+)?) ?(?:s|secs?|seconds?)\b", re.IGNORECASE)
 _KNOWN_COSINE = 0.64
 _OWN_ACTION_COSINE = 0.75
+_WHOLE_ACTION_COSINE = 0.85
 
 
 class Part(NamedTuple):
@@ -28,6 +32,7 @@ class Part(NamedTuple):
     afterwards: str | None  # what follows an action that is done once; None if it can go on
     notes: tuple[str, ...] = ()
     seconds: float | None = None  # when the prompt says "for 3 s"
+    target: tuple[float, float] | None = None
 
 
 class Script(NamedTuple):
@@ -66,7 +71,9 @@ class _Reader(NamedTuple):
     def names_an_action(self, clause: str) -> bool:
         word = re.split(r"\W", _LEAD_IN.sub("", clause).lower())[0]
         if word.isascii():
-            return bool({word, word.removesuffix("s"), word.removesuffix("es")} & self.vocabulary.verbs)
+            return bool(
+                {word, word.removesuffix("s"), word.removesuffix("es")} & (self.vocabulary.verbs | VERBS)
+            )
         return self.nearest(clause)[0][0] > _OWN_ACTION_COSINE
 
     def are_two_actions(self, first: str, joint: str, second: str) -> bool:
@@ -74,7 +81,8 @@ class _Reader(NamedTuple):
             return False
         one, other, whole = (self.nearest(text)[0] for text in (first, second, first + joint + second))
         # Halves of one action, as in "bend down and pick it up", say less than they do together.
-        return whole[0] < min(one[0], other[0]) + 0.05 and (one[1] != other[1] or "," in joint)
+        one_action = whole[0] > max(min(one[0], other[0]) + 0.05, _WHOLE_ACTION_COSINE)
+        return not one_action and (one[1] != other[1] or "," in joint or one[0] < _WHOLE_ACTION_COSINE)
 
     def clauses(self, step: str) -> list[str]:
         first, *rest = [step] if _AT_ONCE.search(step) else _MAYBE_STEPS.split(step)
@@ -95,11 +103,24 @@ def read_script(prompt: str, models: Models) -> Script:
         for step in steps
         for clause in (reader.clauses(step) if reader else [step])
     ]
-    if reader is None:
-        return Script(prompt, timed)
+    return Script(prompt, _checked(timed, models))
+
+
+def script_of(request: Request, models: Models) -> Script:
+    """From the request's plan, whose segments are taken as they are, or else from its prompt."""
+    if request.plan is None:
+        return read_script(request.prompt, models)
+    parts = [Part(own.action, None, (), own.seconds, own.target) for own in read_plan(request.plan).segments]
+    return Script(", then ".join(part.text for part in parts), _checked(parts, models))
+
+
+def _checked(timed: list[Part], models: Models) -> list[Part]:
+    """With what follows each part, and a note on any that the model does not know."""
+    if models.vocabulary is None:
+        return timed
     parts = []
     for number, part in enumerate(timed, start=1):
-        nearest = reader.nearest(part.text)
+        nearest = _nearest(models, part.text)
         which = "This action" if len(timed) == 1 else f"Part {number} of the action"
         offers = ", ".join(f'"{action.name}"' for _, action in nearest)
         unknown = f"{which} is far from all that the model knows. The nearest that it knows: {offers}."
@@ -108,9 +129,10 @@ def read_script(prompt: str, models: Models) -> Script:
                 afterwards=nearest[0][1].afterwards, notes=(unknown,) * (nearest[0][0] < _KNOWN_COSINE)
             )
         )
-    return Script(prompt, parts)
+    return parts
 
 
-def action_of(models: Models, text: str) -> str:
-    """The name of the known action that is nearest in meaning, or the text itself with no vocabulary."""
-    return text if models.vocabulary is None else _nearest(models, text)[0][1].name
+def nearest_action(models: Models, text: str) -> tuple[float, str]:
+    """The cosine and the name of the known action that is nearest in meaning."""
+    cosine, action = _nearest(models, text)[0]
+    return cosine, action.name

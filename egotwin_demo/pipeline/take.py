@@ -18,10 +18,12 @@ from egotwin_demo.formats.motion_npz import read_motion_npz
 from egotwin_demo.resources import BUILT_IN_MODELS
 
 Progress = Callable[[float, str], None]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LARGEST_RECORD_BYTES = 10**6
 RECORD, MOTION, EGO_VIDEO, CAMERAS = "take.json", "motion.npz", "ego.mp4", "transforms.json"
-PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene.npz", "source/earlier"
+OBJECTS, GENERATED_VIDEO = "objects.npz", "ego_generated.mp4"
+PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene", "source/earlier"
+STATE, PLAN, FORMAT_1_SCENE = "source/state.npz", "source/plan.json", "source/scene.npz"
 POSE, END_POSE, VIDEO = "source/pose.npz", "source/end_pose.npz", "source/video.mp4"
 _FILES = (
     RECORD,
@@ -31,20 +33,23 @@ _FILES = (
     "motion_smplx.npz",
     CAMERAS,
     EGO_VIDEO,
-    "ego_generated.mp4",
-    "objects.npz",
+    GENERATED_VIDEO,
+    OBJECTS,
     "body.mp4",
     "side_by_side.mp4",
     "side_by_side.png",
     *(f"motion_{who}{ending}" for who in "ab" for ending in (".npz", ".bvh", ".glb", "_smplx.npz")),
     *("shot.mp4", "overview.mp4", "ego_a.mp4", "ego_b.mp4", "scene.glb"),
     PHOTO,
-    SCENE,
+    FORMAT_1_SCENE,
+    STATE,
+    PLAN,
     POSE,
     END_POSE,
     VIDEO,
     "source/scene/scene.glb",
     "source/scene/scene.json",
+    "source/scene/photo.jpg",
 )
 _MODEL_OPTIONS = ("model", "depth_model", "base_model")
 
@@ -73,12 +78,12 @@ class Take:
         try:
             record = read_record(Path(folder) / RECORD)
             version = int(record["format_version"])
-            if version == FORMAT_VERSION:
+            if 1 <= version <= FORMAT_VERSION:
                 record |= _Record.model_validate(record).model_dump(exclude_none=True)
         except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             cause = f" ({error})" if isinstance(error, json.JSONDecodeError) else ""
             raise Refusal(f"{folder} is not a take: it has no readable {RECORD}{cause}.") from error
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise Refusal(f"{folder} has format version {version}, which needs a newer EgoTwin.")
         return cls(Path(folder), record)
 

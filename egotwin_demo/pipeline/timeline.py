@@ -4,10 +4,6 @@ import math
 from itertools import accumulate
 from typing import NamedTuple
 
-from jaxtyping import Float
-
-from egotwin_demo.arrays import Array
-from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.pipeline.script import Part, Script
@@ -18,18 +14,10 @@ _DONE_ONCE = 15
 _PARTS_IN_A_WINDOW = 3
 
 
-class Guide(NamedTuple):
-    """Where the head should be in each new pose, which of that the model is told, and a pelvis to end at."""
-
-    Ts_world_head: Float[Array, "poses 4 4"]
-    known: list[ConstraintKind]
-    seat: Float[Array, "3"] | None = None
-
-
 class Beat(NamedTuple):
     text: str
     poses: int  # with those carried over
-    guide: Guide | None = None
+    action: str = ""  # the part of the prompt that it belongs to
 
 
 def has_time_for(script: Script, poses: int) -> bool:
@@ -54,7 +42,7 @@ def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
     tokens, parts = math.ceil((poses - 1) / TIME_COMPRESSION), script.parts
     fits = tokens <= (WINDOW_POSES - carried) // TIME_COMPRESSION and not script.timed_seconds
     if fits and (len(parts) <= _PARTS_IN_A_WINDOW or not has_time_for(script, poses)):
-        return [Beat(script.prompt, carried + TIME_COMPRESSION * tokens)]
+        return [Beat(script.prompt, carried + TIME_COMPRESSION * tokens, script.prompt)]
     if all(part.seconds for part in parts) and script.timed_seconds * MOTION_FPS < poses - 1:
         parts = [*parts, Part("stay still", None)]
     lengths = _lengths(parts, tokens)
@@ -63,7 +51,7 @@ def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
         text, slack, end = part.text, 0, min(end, tokens)
         while end - done > slack:
             length = max(min(end - done, (WINDOW_POSES - carried) // TIME_COMPRESSION), _SHORTEST_WINDOW)
-            beats.append(Beat(text, carried + TIME_COMPRESSION * length))
+            beats.append(Beat(text, carried + TIME_COMPRESSION * length, part.text * (part in script.parts)))
             done, carried, text = done + length, CARRIED_POSES, part.afterwards or part.text
             slack = 0 if end == tokens else _SHORTEST_WINDOW - 1
     return beats

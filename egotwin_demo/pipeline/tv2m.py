@@ -14,8 +14,9 @@ from egotwin_demo.pipeline.filming import Shots
 from egotwin_demo.pipeline.follower import Follower
 from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.take import VIDEO
+from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import LEVEL_MOUNT
-from egotwin_demo.scene.tracking import track_camera
+from egotwin_demo.tracking.camera_path import track_camera
 
 
 def make_tv2m(making: Making) -> None:
@@ -43,4 +44,8 @@ def make_tv2m(making: Making) -> None:
     write_motion_files(motion, LEVEL_MOUNT, lens, making.folder)
     filmed, seconds = resampled(motion, MOTION_FPS, fps), np.arange(count) / MOTION_FPS
     cameras = rot.rigid_between(seconds, tracked.Ts_world_camera, np.arange(len(filmed)) / fps)
-    making.film(Shots(footage.squares(request.size, fps), filmed, cameras, lens, fps, request.size))
+    making.film(
+        Shots(
+            footage.squares(request.size, fps), Animation.of(filmed, lens.tan_x), cameras, fps, request.size
+        )
+    )

@@ -1,6 +1,5 @@
 """One window of the model: from the poses that open it to conditions, and from latents back to poses."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +17,6 @@ from egotwin_demo.body.tremor import without_tremor
 from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.timeline import Guide
 from egotwin_demo.sampling.guidance import Words
 from egotwin_demo.sampling.sampler import Conditions, Sample
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
@@ -51,7 +49,13 @@ class Window:
         first_latents = self.models.motion_vae.encode(self._batched(self._features))
         words = Words(embedded(self.models, text), self.models.text_encoder.no_text)
         scales = request.scales(self.models.config.scales)
-        return Conditions(words, self.known(None), scales, first_latents, shortcuts=shortcuts_of(request))
+        return Conditions(
+            words,
+            self.constrained(Constraints.none(0)),
+            scales,
+            first_latents,
+            shortcuts=shortcuts_of(request),
+        )
 
     def as_given(self, request: Request, generator: torch.Generator) -> tuple[Sample, Conditions]:
         """For a window whose poses are all carried: only its video is noise."""
@@ -60,35 +64,18 @@ class Window:
         noise = Sample.noise(self.models.config.dit, generator, self.models.device)
         return replace(noise, motion=given.first_latents), replace(given, first_latents=None)
 
-    def known(self, head_path: Float[Array, "poses 3"] | None) -> Float[Tensor, "1 tokens known"]:
-        """The carried poses, and where on the ground the head goes."""
-        if head_path is None:
-            return self._known(np.eye(4)[None], [])
-        return self._known(
+    def along(self, head_path: Float[Array, "poses 3"]) -> Float[Tensor, "1 tokens channels"]:
+        """Tokens for where on the ground the head goes, from the first carried pose on."""
+        return self.under(
             rot.rigid(np.tile(np.eye(3), (len(head_path), 1, 1)), head_path), [ConstraintKind.GROUND_PATH]
         )
 
-    def known_heads(self, Ts_world_head: Float[Array, "poses 4 4"]) -> Float[Tensor, "1 tokens known"]:
-        return self._known(Ts_world_head, HEAD_KINDS)
-
-    def known_guide(self, guide: Guide) -> Float[Tensor, "1 tokens known"]:
-        """A seat is a place to end at, with a head height."""
-        heads = np.concatenate([self.carried.Ts_world_head, guide.Ts_world_head])
-        return self._known(
-            heads,
-            guide.known,
-            [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT] * (guide.seat is not None),
-        )
-
-    def _known(
-        self,
-        Ts_world_head: Float[Array, "#poses 4 4"],
-        columns: list[ConstraintKind],
-        at_end: Sequence[ConstraintKind] = (),
-    ) -> Float[Tensor, "1 tokens known"]:
-        given = Constraints.none(self.poses)
-        given.Ts_world_head[:] = Ts_world_head
-        given.mask[:, columns] = given.mask[-1, list(at_end)] = True
+    def under(
+        self, Ts_world_head: Float[Array, "poses 4 4"], kinds: list[ConstraintKind]
+    ) -> Float[Tensor, "1 tokens channels"]:
+        """Tokens for these kinds of a head's path, from the first carried pose on."""
+        given = replace(Constraints.none(self.poses), Ts_world_head=Ts_world_head)
+        given.mask[:, kinds] = True
         return self.constrained(given[len(self.carried) :])
 
     def constrained(self, constraints: Constraints) -> Float[Tensor, "1 tokens channels"]:

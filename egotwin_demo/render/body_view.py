@@ -11,15 +11,23 @@ from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import FLAT
 from egotwin_demo.body.mesh import OUTFIT, BodyMesh, body_mesh
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.skeleton import ANKLES, HEAD, PELVIS
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.formats.smplx_model import SmplxModel
 from egotwin_demo.render.canvas import canvas
+from egotwin_demo.render.draft import exposed
 from egotwin_demo.render.gl import context, on_gl_thread, while_the_context_lasts
+from egotwin_demo.render.scene import SceneState, scene_drawer
+from egotwin_demo.scene.animation import WorldTrack
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.model import Scene
 
-_FRUSTUM_DEPTH_M = 0.4
+_FRUSTUM_DEPTH_M = 0.25
+_OBSERVER_LENS, _OBSERVER_RANGE_M = Lens.from_fov(36), (0.5, 100.0)
+_CUT_BEFORE_M = 0.4
 _SUN = rot.unit(np.array([0.35, 1.0, 0.45]))
 _BACKGROUND = (0.93, 0.94, 0.96)
 _ORANGE, _SHADOW = np.array([0.95, 0.45, 0.1]), np.array([0.62, 0.64, 0.69])
@@ -33,21 +41,42 @@ def render_body_view(
     size: int,
     smplx: SmplxModel | None = None,
     fps: float = 8,
+    scene: Scene | None = None,
+    world: WorldTrack | None = None,
 ) -> Iterator[UInt8[Array, "size size 3"]]:
-    Ts_world_observer = _observer_path(motion, fps)
+    """In the `scene`, cut away before the body, or else on a chequered floor."""
+    Ts_world_observer, world = _observer_path(motion, fps, scene), world or WorldTrack.still(len(motion))
     for first in range(0, len(motion), _FRAMES_PER_JOB):
-        part = slice(first, first + _FRAMES_PER_JOB)
+        part, mesh = slice(first, first + _FRAMES_PER_JOB), smplx or body_mesh()
         yield from _render(
-            motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size, smplx or body_mesh()
+            motion[part], Ts_world_camera[part], Ts_world_observer[part], lens, size, mesh, scene, world[part]
         )
 
 
-def _observer_path(motion: Motion, fps: float) -> Float[Array, "frames 4 4"]:
-    """Follows from the front and to one side, loosely enough that travel still shows."""
+def _observer_path(motion: Motion, fps: float, scene: Scene | None) -> Float[Array, "frames 4 4"]:
+    """Follows loosely enough that travel still shows: from the front, or in a scene from the side of its first view."""
     followed = smoothed_keeping_ends(motion.pelvis, fps / 3.2)  # so that continued takes join up
     followed[:, 1] = 0.92
-    R_world_observer = rot.about("y", np.radians(42)) @ rot.about("x", np.radians(-14))
-    return rot.rigid(np.tile(R_world_observer, (len(motion), 1, 1)), followed + 3.7 * R_world_observer[:, 2])
+    yaw, pitch = np.radians((42, -14) if scene is None else (-48, -22))
+    yaw += 0 if scene is None else rot.heading(scene.T_world_camera[:3, :3])
+    R_world_observer = rot.about("y", yaw) @ rot.about("x", pitch)
+    distance_m = 3.7 if scene is None else 4.1
+    return rot.rigid(
+        np.tile(R_world_observer, (len(motion), 1, 1)), followed + distance_m * R_world_observer[:, 2]
+    )
+
+
+def _draw_scene(
+    scene: Scene, world: WorldTrack, motion: Motion, T_world_observer: Float[Array, "4 4"]
+) -> None:
+    """At one pose, without what stands between the observer and the body."""
+    joints, away = motion.positions[0], rot.unit(-T_world_observer[:3, 2] * FLAT)
+    cut = np.append(away, _CUT_BEFORE_M - motion.pelvis[0] @ away)
+    shadows = np.column_stack([joints[[*ANKLES, PELVIS, HEAD]], [0.11, 0.11, 0.3, 0.1]])
+    clip_from_world = _OBSERVER_LENS.clip_matrix(*_OBSERVER_RANGE_M) @ np.linalg.inv(T_world_observer)
+    scene_drawer(scene, frozenset(world.displacements)).draw(
+        clip_from_world, SceneState(world.at(0), None, shadows, cut)
+    )
 
 
 @while_the_context_lasts
@@ -72,12 +101,16 @@ def _render(
     lens: Lens,
     size: int,
     mesh: BodyMesh | SmplxModel,
+    room: Scene | None,
+    world: WorldTrack,
 ) -> list[UInt8[Array, "size size 3"]]:
     renderer = _renderer()
     import pyrender
 
     scene = pyrender.Scene(bg_color=(*_BACKGROUND, 1.0))
-    observer = scene.add(pyrender.PerspectiveCamera(np.radians(36), znear=0.5, zfar=40, aspectRatio=1))
+    observer = scene.add(
+        pyrender.PerspectiveCamera(np.radians(_OBSERVER_LENS.fov_degrees), *_OBSERVER_RANGE_M, aspectRatio=1)
+    )
     material, frustum = pyrender.MetallicRoughnessMaterial(alphaMode="OPAQUE"), _frustum(lens)
 
     def draw(frame: int, T_world_observer: Float[Array, "4 4"]) -> None:
@@ -86,21 +119,26 @@ def _render(
         # both are several times cheaper than pyrender's per-pixel lights and shadow maps.
         light = 0.62 + 0.1 * normals[:, 1] + 0.42 * np.maximum(normals @ _SUN, 0)
         R_world_camera, centre = Ts_world_camera[frame, :3, :3], Ts_world_camera[frame, :3, 3]
-        points, faces, colours = _joined(
+        parts = [
             (frustum.vertices @ R_world_camera.T + centre, frustum.faces, _ORANGE),
             (vertices, mesh.faces, (OUTFIT[mesh.garment] * light[:, None]).clip(0, 1)),
-            (vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1]), mesh.faces, _SHADOW),
-            _floor(motion.pelvis[frame]),
-        )
+        ]
+        if room is None:
+            shadow = vertices - np.outer(vertices[:, 1] - 0.004, _SUN / _SUN[1])
+            parts += [(shadow, mesh.faces, _SHADOW), _floor(motion.pelvis[frame])]
+        points, faces, colours = _joined(*parts)
         node = scene.add(
             pyrender.Mesh([pyrender.Primitive(points, color_0=colours, indices=faces, material=material)])
         )
         scene.set_pose(observer, T_world_observer)
         renderer.render(scene, pyrender.RenderFlags.FLAT)
         scene.remove_node(node)
+        if room is not None:
+            _draw_scene(room, world[frame : frame + 1], motion[frame : frame + 1], T_world_observer)
 
     with canvas() as on:
-        return on.smooth_views(draw, Ts_world_observer, size)
+        frames = on.smooth_views(draw, Ts_world_observer, size, 2 if room is None else 1.5)
+    return list(map(exposed, frames, world.exposure))
 
 
 def _joined(*parts: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:

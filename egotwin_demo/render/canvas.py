@@ -117,10 +117,14 @@ class Canvas:
         return pictures[:, ::-1], depths[:, ::-1]
 
     def smooth_views(
-        self, draw: Callable[[int, Float[Array, "4 4"]], None], poses: Float[Array, "views 4 4"], size: int
+        self,
+        draw: Callable[[int, Float[Array, "4 4"]], None],
+        poses: Float[Array, "views 4 4"],
+        size: int,
+        zoom: float = 2,
     ) -> list[UInt8[Array, "size size 3"]]:
-        """Each is drawn at twice the size and shrunk: under software GL, multisampling costs more."""
-        side = 2 * size
+        """Each is drawn `zoom` times the size and shrunk: under software GL, multisampling costs more."""
+        side = round(zoom * size)
         target = self.keep(
             self.gl.framebuffer(
                 self.keep(self.gl.renderbuffer((side, side))),

@@ -1,4 +1,4 @@
-// A scene's meshes, whose light is baked in. Alpha is 1, since all of it is known to the video branch.
+// A scene's meshes, whose light is baked in.
 #ifdef VERTEX
 uniform mat4 clip_from_world, displacement;
 uniform vec4 cut;  // a plane; what lies on its negative side is left out
@@ -14,7 +14,6 @@ void main() {
 }
 #else
 uniform sampler2D picture;
-uniform vec3 exposure;
 in vec3 world, tint;
 in vec2 texel;
 out vec4 pixel;
@@ -24,17 +23,17 @@ uniform sampler2D photo;
 uniform mat4 photo_from_world;
 uniform float photo_weight;
 
-vec3 with_photo(vec3 baked) {
+vec4 with_photo(vec3 baked) {
     vec4 seen = photo_from_world * vec4(world, 1);
 #ifdef PHOTO
     vec2 uv = vec2(0.5, -0.5) * seen.xy / max(seen.w, 1e-6) + 0.5;
     // The edge of the photo is hard only where nothing beyond it can be in view.
     float inside = 1 - smoothstep(0.5 - 0.2 * (1.001 - photo_weight), 0.5, max(abs(uv.x - 0.5), abs(uv.y - 0.5)));
-    return mix(baked, texture(photo, uv, -0.4).rgb, photo_weight * inside);
+    return vec4(mix(baked, texture(photo, uv, -0.4).rgb, photo_weight * inside), step(1e-4, inside));
 #else
     vec2 uv = vec2(0.5 + atan(seen.x, -seen.z) / 6.2831853, atan(length(seen.xz), seen.y) / 3.1415927);
     vec2 a = dFdx(uv), b = dFdy(uv);  // a step across the seam is not a long one
-    return mix(baked, textureGrad(photo, uv, 0.7 * (a - round(a)), 0.7 * (b - round(b))).rgb, photo_weight);
+    return vec4(mix(baked, textureGrad(photo, uv, 0.7 * (a - round(a)), 0.7 * (b - round(b))).rgb, photo_weight), 1);
 #endif
 }
 #endif
@@ -57,13 +56,12 @@ float unshadowed() {
 #endif
 
 void main() {
-    vec3 colour = tint * texture(picture, texel, -0.5).rgb;
+    pixel = vec4(tint * texture(picture, texel, -0.5).rgb, 1);
 #if defined(PHOTO) || defined(PANORAMA)
-    colour = with_photo(colour);
+    pixel = with_photo(pixel.rgb);
 #endif
 #ifdef SHADOWS
-    colour *= unshadowed();
+    pixel.rgb *= unshadowed();
 #endif
-    pixel = vec4(colour * exposure, 1);
 }
 #endif

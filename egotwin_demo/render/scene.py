@@ -28,8 +28,7 @@ class SceneState(NamedTuple):
     """What varies from frame to frame. `occluders` are up to four spheres that cast soft shadows."""
 
     displacements: Mapping[str, Float[Array, "4 4"]] = {}
-    photo_weight: float = 0.0
-    exposure: Float[Array, "3"] = np.ones(3)
+    photo_weight: float | None = None  # given one, alpha marks what lies within the photo's frame
     occluders: Float[Array, "4 4"] | None = None
     cut: Float[Array, "4"] | None = None  # a plane that removes all but the floor on its negative side
 
@@ -41,21 +40,28 @@ def photo_weights(scene: Scene, Ts_world_camera: Float[Array, "frames 4 4"]) -> 
 
 
 class SceneDrawer:
-    """A scene on the GL thread. The `moving` objects get buffers of their own, and the rest are merged."""
+    """A scene on the GL thread."""
 
-    def __init__(self, scene: Scene, moving: frozenset[str]) -> None:
-        self.scene, self.moving, self.on = scene, moving, Canvas()
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.on = scene, Canvas()
+        pictures = {id(mesh.texture): mesh.texture for item in scene.objects for mesh in item.meshes}
+        self.textures = {
+            key: self.on.texture(picture, levels=_MIP_LEVELS) for key, picture in pictures.items()
+        }
+        self.photo = None if scene.photo is None else self.on.texture(scene.photo, self._is_panorama)
+        self.buffers = Canvas()
+        self.set_apart(frozenset())
+
+    def set_apart(self, moving: frozenset[str]) -> None:
+        """These objects get buffers of their own, and the rest are merged."""
+        self.buffers.release()
+        self.moving, self.buffers, scene = moving, Canvas(), self.scene
         groups: dict[str, list[Mesh]] = {}
         # Near things first, so that less is shaded and then drawn over.
         for item in sorted(scene.objects, key=lambda item: np.ptp(item.bounds, axis=0).max()):
             key = item.id if item.id in moving else "floor" if item.name == "floor" else ""
             groups.setdefault(key, []).extend(item.meshes)
         self.meshes = [(key, mesh) for key, own in groups.items() for mesh in merged_by_texture(own)]
-        pictures = {id(mesh.texture): mesh.texture for _, mesh in self.meshes}
-        self.textures = {
-            key: self.on.texture(picture, levels=_MIP_LEVELS) for key, picture in pictures.items()
-        }
-        self.photo = None if scene.photo is None else self.on.texture(scene.photo, self._is_panorama)
         self._triangles: dict[moderngl.Program, list[moderngl.VertexArray]] = {}
 
     @property
@@ -63,7 +69,7 @@ class SceneDrawer:
         return isinstance(self.scene.lens, PanoramaLens)
 
     def _shader(self, state: SceneState) -> moderngl.Program:
-        scene, with_photo = self.scene, self.photo is not None and state.photo_weight > 0.01
+        scene, with_photo = self.scene, self.photo is not None and state.photo_weight is not None
         variant = ["PANORAMA" if self._is_panorama else "PHOTO"] * with_photo
         shader = program(_SHADER, *variant, *["SHADOWS"] * (state.occluders is not None))
         if self.photo is not None and with_photo:
@@ -83,11 +89,11 @@ class SceneDrawer:
         shader, gl = self._shader(state), self.on.gl
         if shader not in self._triangles:
             self._triangles[shader] = [
-                self.on.mesh(shader, mesh.faces, position=mesh.vertices, uv=mesh.uv, colour=mesh.colours)
+                self.buffers.mesh(shader, mesh.faces, position=mesh.vertices, uv=mesh.uv, colour=mesh.colours)
                 for _, mesh in self.meshes
             ]
         gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        set_uniforms(shader, clip_from_world=clip_from_world, exposure=state.exposure)
+        set_uniforms(shader, clip_from_world=clip_from_world)
         if state.cut is not None:
             gl.enable_direct(_CLIP_DISTANCE_0)
         for (key, mesh), triangles in zip(self.meshes, self._triangles[shader], strict=True):
@@ -107,10 +113,13 @@ def _last_drawer() -> list[SceneDrawer]:
 def scene_drawer(scene: Scene, moving: frozenset[str] = frozenset()) -> SceneDrawer:
     """The last one is kept, since a take draws in many jobs and an upload takes as long as ten frames."""
     last = _last_drawer()
-    if not (last and last[0].scene is scene and last[0].moving >= moving):
-        while last:
-            last.pop().on.release()
-        last.append(SceneDrawer(scene, moving))
+    if not (last and last[0].scene is scene):
+        for drawer in last:
+            drawer.buffers.release()
+            drawer.on.release()
+        last[:] = [SceneDrawer(scene)]
+    if not last[0].moving >= moving:
+        last[0].set_apart(moving)
     return last[0]
 
 

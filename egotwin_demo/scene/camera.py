@@ -1,6 +1,5 @@
 """Cameras with OpenGL axes: +X right, +Y up, looking along -Z."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -74,14 +73,14 @@ class PanoramaLens(Lens):
         return np.linalg.norm(points, axis=-1)
 
 
-def stored_lens(stored: Mapping[str, Array]) -> Lens:
-    """From the arrays of a take's `scene.npz`."""
-    return (PanoramaLens if stored.get("panorama") else Lens)(*stored["lens_tangents"].tolist())
-
-
-def sampled(picture: Array, uv: Float[Array, "rows columns 2"], border: int = cv2.BORDER_REPLICATE) -> Array:
+def sampled(
+    picture: Array,
+    uv: Float[Array, "rows columns 2"],
+    border: int = cv2.BORDER_REPLICATE,
+    interpolation: int = cv2.INTER_LINEAR,
+) -> Array:
     at = uv.clip(-1, 2).astype(np.float32) * np.array(picture.shape[1::-1], np.float32) - 0.5
-    return cv2.remap(picture, at, None, cv2.INTER_LINEAR, None, border)
+    return cv2.remap(picture, at, None, interpolation, None, border)
 
 
 def pixel_centres(width: int, height: int) -> Float[Array, "height width 2"]:

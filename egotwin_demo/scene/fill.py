@@ -1,8 +1,10 @@
 """Continues a picture into the places where it is unknown."""
 
+from functools import cache
+
 import cv2
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, UInt8
 
 from egotwin_demo.arrays import Array
 
@@ -24,22 +26,32 @@ def _pull(weighted: Float[Array, "height width 4"]) -> Picture:
     return coarse + np.minimum(weight * 1.5, 1) * (own - coarse)
 
 
-def detail_tile(picture: Picture, known: Bool[Array, "height width"]) -> Picture | None:
-    """The most even known square, with its lighting divided out so that it averages 1."""
-    reach = cv2.distanceTransform(np.pad(known, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
-    half = int(min(0.8 * (reach.max() - 1), len(known) / 8))
-    if half < 10:
+def detail_tile(
+    texels: UInt8[Array, "height width 3"],
+    coarse: Picture,
+    usable: Bool[Array, "rows columns"],
+    colour: Float[Array, "3"],
+) -> Picture | None:
+    """The usable square that is nearest to `colour`, with its lighting divided out so that it averages 1.
+
+    `coarse` and `usable` are the texels on a grid that is a whole number of times smaller.
+    """
+    reach = cv2.distanceTransform(np.pad(usable, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    half, stride = int(min(0.8 * (reach.max() - 1), 40)), len(texels) // len(coarse)
+    if half < 5:
         return None
     # The edge of a rug or a patch of sun would be repeated all over the floor.
-    smooth = cv2.blur(picture.astype(np.float32), (half // 2, half // 2))
-    oddness = np.abs(smooth - np.median(picture[known], axis=0)).sum(-1)
-    blur = 1 + np.arange(len(known))[:, None] / len(known)  # the first rows are the sharpest
-    cost = np.where(reach > half, cv2.blur(oddness, (2 * half, 2 * half)) * blur, np.inf)
-    row, column = np.unravel_index(cost.argmin(), cost.shape)
-    tile = picture[row - half : row + half, column - half : column + half].astype(np.float32) + 0.03
-    return np.clip(tile / cv2.GaussianBlur(tile, (0, 0), half / 3), 0.55, 1.45)
+    oddness = np.abs(cv2.blur(coarse, (half // 2, half // 2)) - colour).sum(-1)
+    cost = np.where(reach > half, cv2.blur(oddness, (2 * half, 2 * half)), np.inf)
+    rows, columns = (
+        slice((at - half) * stride, (at + half) * stride)
+        for at in np.unravel_index(cost.argmin(), cost.shape)
+    )
+    tile = texels[rows, columns].astype(np.float32) + 8
+    return np.clip(tile / cv2.GaussianBlur(tile, (0, 0), half * stride / 4), 0.55, 1.45)
 
 
+@cache
 def grain(strength: float) -> Picture:
     """Mottling at several scales that averages 1, for surfaces of which nothing was seen."""
     rng = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 """Where a body can stand: the distance from each spot of the floor to the nearest obstacle."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.scene.camera import pixel_centres
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.objects import SceneObject
 
 _CELL_M, _MOST_CELLS = 0.03, 700
 # A body steps over what is lower than the first, leans over what is lower than the second, and passes
@@ -30,14 +30,12 @@ class FloorMap:
     tall: Bool[Array, "rows columns"]
 
     @classmethod
-    def of(cls, scene: Scene, skipped: Iterable[str] = ()) -> "FloorMap":
-        """Without the objects whose ids are `skipped`."""
-        left_out = set(skipped)
-        bounds = np.concatenate([item.bounds for item in scene.objects])[:, ::2]
+    def of(cls, objects: Sequence[SceneObject]) -> "FloorMap":
+        bounds = np.concatenate([item.bounds for item in objects])[:, ::2]
         low, size = bounds.min(0), np.ptp(bounds, axis=0)
         cell_m = max(_CELL_M, size.max() / _MOST_CELLS)
         empty = np.pad(np.zeros(np.ceil(size / cell_m).astype(int), bool), 1, constant_values=True)
-        triangles = np.concatenate([item.triangles for item in scene.objects if item.id not in left_out])
+        triangles = np.concatenate([item.triangles for item in objects])
         return cls(low - cell_m, cell_m, empty, empty).with_obstacle(triangles)
 
     def with_obstacle(self, triangles: Float[Array, "faces 3 3"]) -> "FloorMap":

@@ -12,7 +12,6 @@ from egotwin_demo.body.ground import UP
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.things import FindThings, Thing
 
 Picture = UInt8[Array, "height width 3"]
 View = tuple[Float[Array, "3 3"], Picture]
@@ -46,16 +45,6 @@ def views_round(panorama: Picture) -> list[View]:
             sampled(panorama, uv - np.array([yaw / (2 * np.pi), 0], np.float32), cv2.BORDER_WRAP),
         )
         for yaw in _YAWS
-    ]
-
-
-def panorama_things(views: list[View], find_things: FindThings) -> list[Thing]:
-    """Each from the view in which it is nearest the middle."""
-    return [
-        _in_panorama(thing, R_panorama_view)
-        for R_panorama_view, picture in views
-        for thing in find_things(picture)
-        if abs(thing.left + thing.right - 1) < 0.55
     ]
 
 
@@ -105,12 +94,3 @@ def _agreeing(logs: Array, weights: Array, floors: Array, rays: Array) -> Float[
             rows.append(0.5 * own)
             values.append(0.5 * np.median(-np.log(-rays[on_floor, 1]) - logs[view][on_floor]))
     return logs + np.linalg.lstsq(np.array(rows), np.array(values))[0][:, None, None]
-
-
-def _in_panorama(thing: Thing, R_panorama_view: Float[Array, "3 3"]) -> Thing:
-    u, v = (thing.left + thing.right) / 2, (thing.top + thing.bottom) / 2
-    sides = np.array([[thing.left, v], [u, thing.top], [thing.right, v], [u, thing.bottom]])
-    (left, _), (_, top), (right, _), (_, bottom) = (
-        PanoramaLens(1, 1).project(_CUT.rays_at(sides) @ R_panorama_view.T).tolist()
-    )
-    return thing._replace(left=left, top=top, right=left + (right - left) % 1, bottom=bottom)

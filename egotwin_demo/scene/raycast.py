@@ -1,12 +1,11 @@
 """What a ray meets in a scene."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
 
-from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.objects import SceneObject, Vector
 
@@ -18,17 +17,12 @@ class Hit(NamedTuple):
     item: SceneObject
 
 
-def _crosses(bounds: Float[Array, "2 3"], origin: Vector, direction: Vector) -> bool:
-    ends = (bounds + [[-1e-4], [1e-4]] - origin) / np.where(direction == 0, 1e-12, direction)
-    return bool(max(ends.min(0).max(), 0) <= ends.max(0).min())
-
-
-def cast_ray(objects: Iterable[SceneObject], origin: Vector, direction: Vector) -> Hit | None:
+def cast_ray(objects: Sequence[SceneObject], origin: Vector, direction: Vector) -> Hit | None:
     """The first front face along a ray."""
     direction, hits = rot.unit(direction), []
-    for item in objects:
-        if not _crosses(item.bounds, origin, direction):
-            continue
+    bounds = np.reshape([item.bounds for item in objects], (-1, 2, 3)) + [[-1e-4], [1e-4]]
+    ends = (bounds - origin) / np.where(direction == 0, 1e-12, direction)
+    for item in compress(objects, ends.min(1).max(1).clip(0) <= ends.max(1).min(1)):
         a, b, c = (item.triangles - origin).swapaxes(0, 1)
         sides = np.array([np.cross(p, q) @ direction for p, q in ((a, b), (b, c), (c, a))])
         met = (sides <= 0).all(0) & (sides.sum(0) < 0)

@@ -1,65 +1,74 @@
-"""Finds a way over the floor to a spot, round what stands there."""
+"""Shortest ways over the free floor."""
+
+from functools import cached_property
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.ground import metres_along
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
-from egotwin_demo.scene.camera import sampled
-from egotwin_demo.scene.obstacles import Obstacles
-from egotwin_demo.scene.surface import Surface
+from egotwin_demo.scene.floor_map import FloorMap
 
-# How near the middle of the body may come to low things, tall things and walls.
-_TIGHTEST_M = np.array([0.26, 0.36, 0.36])
-_COMFORT_M = 0.55
-_DETOUR_M = 2.5
-_CELL_M, _MOST_CELLS = 0.07, 200
-_USUAL_DEPTH_M = 0.8  # of a thing whose back the photo cannot see
+# How near the middle of the body may come to any obstacle, and to a tall one.
+TIGHTEST_M = np.array([0.19, 0.24])
+_COMFORT_M = 0.35
+_CELL_M = 0.06
+_SQUEEZE_M = 0.55
+_STEPS = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1))
 
 
-def _within_things(surface: Surface, ground: Float[Array, "rows columns 3"]) -> Bool[Array, "rows columns"]:
-    uv, depth = surface.seen_from_photo(ground + [0, 0.3, 0])
-    behind_m = depth - sampled(surface.depth_m.astype(np.float32), uv)
-    return (np.abs(uv - 0.5).max(-1) < 0.5) & (behind_m > 0.1) & (behind_m < _USUAL_DEPTH_M)
+class Routes:
+    """From one start to all of the floor that a body can get to. `spots` are those places."""
 
+    def __init__(self, floor: FloorMap, start: Float[Array, "3"]) -> None:
+        stride = max(round(_CELL_M / floor.cell_m), 1)
+        self.floor, self.start, self._cell_m = floor, start * [1, 0, 1], stride * floor.cell_m
+        points = floor.points[::stride, ::stride]
+        spare_m = (floor.clearances_m[:, ::stride, ::stride] - TIGHTEST_M[:, None, None]).min(0)
+        # Wherever the body starts, it can squeeze out through gaps as narrow as the one that it is in.
+        away_m, own_spare_m = (
+            np.linalg.norm(points - self.start, axis=-1),
+            (floor.clearance(start) - TIGHTEST_M).min(),
+        )
+        free = (spare_m >= 0) | (away_m < _SQUEEZE_M) & (spare_m >= own_spare_m - self._cell_m / 2)
+        toll = 1 + 6 * (1 - spare_m / _COMFORT_M).clip(0) ** 2
+        free[[0, 1, -2, -1]] = free[:, [0, 1, -2, -1]] = False
 
-def route(
-    obstacles: Obstacles, start: Float[Array, "3"], goal: Float[Array, "3"], short_by_m: float = 0.0
-) -> Float[Array, "points 3"]:
-    """Points on the floor, ending as near to `goal` as a body can get, but `short_by_m` from it."""
-    low, high = np.minimum(start, goal)[::2] - _DETOUR_M, np.maximum(start, goal)[::2] + _DETOUR_M
-    cell = max(_CELL_M, (high - low).max() / _MOST_CELLS)
-    axes = [
-        s + cell * np.arange(-int((s - a) / cell), (b - s) / cell)
-        for s, a, b in zip(start[::2], low, high, strict=True)
-    ]
-    ground = np.insert(np.stack(np.meshgrid(*axes, indexing="ij"), -1), 1, 0, axis=-1)
-    spare_m = (obstacles.distances(ground) - np.minimum(_TIGHTEST_M, 0.9 * obstacles.distances(start))).min(
-        -1
-    )
-    from_start_m = np.linalg.norm((ground - start)[..., ::2], axis=-1)
-    free = (spare_m >= 0) & (~_within_things(obstacles.surface, ground) | (from_start_m < _USUAL_DEPTH_M))
-    toll = 1 + 5 * (1 - spare_m / _COMFORT_M).clip(0, 1) ** 2
+        index, links = np.arange(free.size).reshape(free.shape), []
+        for step in _STEPS:
+            other = np.roll(index, step, (0, 1))
+            both = free & free.flat[other]
+            links.append(
+                (
+                    self._cell_m * np.hypot(*step) * (toll + toll.flat[other])[both] / 2,
+                    index[both],
+                    other[both],
+                )
+            )
+        weights, here, there = map(np.concatenate, zip(*links, strict=True))
+        graph, first = coo_array((weights, (here, there)), shape=(free.size,) * 2), away_m.argmin()
+        costs, self._before = dijkstra(graph, directed=False, indices=first, return_predecessors=True)
+        self._points = points.reshape(-1, 3)
+        self._cells = np.flatnonzero(np.isfinite(costs) & ((spare_m.ravel() >= 0) | (costs == 0)))
+        self.costs = costs[self._cells]  # in metres, with a toll on tight places
 
-    index, links = np.arange(free.size).reshape(free.shape), []
-    for step in ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1)):
-        other = np.roll(index, step, (0, 1))
-        both = free & free.flat[other] & (np.abs(ground - ground.reshape(-1, 3)[other]).max(-1) < 3 * cell)
-        links.append((cell * np.hypot(*step) * (toll + toll.flat[other])[both] / 2, index[both], other[both]))
-    weights, here, there = map(np.concatenate, zip(*links, strict=True))
-    graph = coo_array((weights, (here, there)), shape=(free.size,) * 2)
-    costs, before = dijkstra(graph, directed=False, indices=from_start_m.argmin(), return_predecessors=True)
+    @cached_property
+    def spots(self) -> Float[Array, "spots 3"]:
+        return self._points[self._cells]
 
-    missed_m = np.abs(np.linalg.norm((ground - goal)[..., ::2], axis=-1) - short_by_m).ravel()
-    cells = [int((missed_m + 0.08 * costs).argmin())]
-    while before[cells[-1]] >= 0:
-        cells.append(before[cells[-1]])
-    points = ground.reshape(-1, 3)[cells[::-1]]
-    return smoothed_keeping_ends(points, max(0.18 / cell, 1)) if len(points) > 2 else points
+    def distances_m(self, point: Float[Array, "3"]) -> Float[Array, " spots"]:
+        """Over the floor, in a straight line."""
+        return np.linalg.norm((self.spots - point)[:, ::2], axis=1)
 
+    def nearest(self, point: Float[Array, "3"]) -> Float[Array, "3"]:
+        return self.spots[self.distances_m(point).argmin()]
 
-def length_m(points: Float[Array, "points 3"]) -> float:
-    return float(metres_along(points)[-1])
+    def path_to(self, spot: Float[Array, "3"]) -> Float[Array, "points 3"]:
+        """Smooth, from the start to the one of `spots` that is nearest to this."""
+        cells = [self._cells[self.distances_m(spot).argmin()]]
+        while self._before[cells[-1]] >= 0:
+            cells.append(self._before[cells[-1]])
+        points = np.vstack([self.start, self._points[cells[-2::-1]]])
+        return smoothed_keeping_ends(points, max(0.13 / self._cell_m, 1)) if len(points) > 2 else points

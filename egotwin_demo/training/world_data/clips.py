@@ -18,13 +18,14 @@ from egotwin_demo.body.mesh import OUTFIT
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.skeleton import WRISTS
 from egotwin_demo.model.config import POSES_PER_FRAME, DitConfig
+from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.render.wearer import Wearer
+from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.lighting import lighting_of
-from egotwin_demo.scene.paint import Paint
-from egotwin_demo.scene.scene import Scene, build_scene
+from egotwin_demo.scene.model import Scene
 from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD
 from egotwin_demo.training.shards import Shard, read_shard, shard_path, stacked
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
@@ -87,7 +88,9 @@ def _imperfect_scene(performance: Performance, noise: np.random.Generator) -> Sc
     warp = cv2.resize(noise.normal(0, 0.05, (4, 5)), true.depth.shape[::-1], interpolation=cv2.INTER_CUBIC)
     depth = np.exp(cv2.GaussianBlur(np.log(true.depth), (0, 0), 1.5) + warp + noise.normal(0, 0.05))
     geometry = Geometry(depth, cv2.GaussianBlur(true.floor, (0, 0), 1.5), true.up_in_camera, true.lens)
-    return build_scene(performance.photo, geometry, performance.Ts_world_camera[0], wall_texels=96)
+    return scene_from_photo(
+        performance.photo, geometry, [], performance.Ts_world_camera[0], performance.Ts_world_camera[:, :3, 3]
+    )
 
 
 def _drifted(Ts_world_camera: Float[Array, "frames 4 4"], noise: np.random.Generator) -> Array:
@@ -130,7 +133,8 @@ def clip_shard(scenes: Path, windows: Path, held_out: bool, seed: int, number: i
     clips, spoken = [], []
     for motion, performance, arrays, captions in _performances(scenes, windows, held_out, rng, number, size):
         cameras = _drifted(performance.Ts_world_camera, noise)
-        draft = render_draft(_imperfect_scene(performance, noise), Paint(), motion, cameras, size)
+        animation = Animation.of(motion, performance.geometry.lens.central_square.tan_x)
+        draft = render_draft(_imperfect_scene(performance, noise), animation, cameras, size)
         clips.append(
             arrays | {"draft": draft, "depth_m": performance.depth_m[:, ::2, ::2].astype(np.float16)}
         )

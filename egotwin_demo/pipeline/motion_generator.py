@@ -1,0 +1,308 @@
+"""Makes a take's animation segment by segment: plan it from where the body is, sample it, and refine the whole."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.constraints import ConstraintKind, Constraints
+from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES, Motion
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.seams import eased_into
+from egotwin_demo.body.skeleton import HEAD
+from egotwin_demo.model.config import POSES_PER_FRAME, TIME_COMPRESSION
+from egotwin_demo.pipeline import refinement
+from egotwin_demo.pipeline.ending import Ending, with_time_to_end
+from egotwin_demo.pipeline.initial_state import InitialState
+from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.reading import Task, read_tasks
+from egotwin_demo.pipeline.reel import Frame, Reel
+from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
+from egotwin_demo.pipeline.script import Part, Script, script_of
+from egotwin_demo.pipeline.timeline import Beat, has_time_for, plan_beats
+from egotwin_demo.pipeline.window_sampler import WindowSampler
+from egotwin_demo.planning.grounding import Grounded, Grounding
+from egotwin_demo.planning.navigation import Gait
+from egotwin_demo.planning.plan import Infeasible, Outcome
+from egotwin_demo.planning.posture import constraints_for
+from egotwin_demo.planning.surroundings import Surroundings
+from egotwin_demo.planning.targets import Targets
+from egotwin_demo.scene.animation import Animation
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.objects import Seat
+
+_FREE_POSES, _SIT_POSES, _POSES_TO_END = 36, 36, 40
+_LOWEST_STANDING_HEAD_M = 1.35
+_PELVIS_OVER_SEAT_M = 0.09
+_SEAT_HEIGHTS_M = (0.34, 0.72)
+_HURRIES = (1.0, 1.2, 1.45)
+_HANDLING_LENS = Lens.from_fov(78)  # through a photo's own lens, a hand and a door do not fit in one view
+
+
+class Generated(NamedTuple):
+    """`animation` opens with the last initial pose. `frames` is the video branch's own, if it followed a draft."""
+
+    animation: Animation
+    outcomes: list[Outcome]
+    frames: list[Frame]
+    notes: set[str]
+
+
+class MotionGenerator:
+    """`progress` is called at every denoising step, with the share that is done."""
+
+    def __init__(
+        self,
+        models: Models,
+        request: Request,
+        seed: int,
+        state: InitialState,
+        progress: Callable[[float], None] = lambda share: None,
+        reel: Reel | None = None,
+        ending: Ending | None = None,
+    ) -> None:
+        self.models, self.request, self.state, self.ending, self.progress = (
+            models,
+            request,
+            state,
+            ending,
+            progress,
+        )
+        self.sampler = WindowSampler(models, request, seed, state, self._on_step, reel)
+        self.targets = Targets.of(state.animation[-1:])  # one for each pose of the take so far
+        self.outcomes: list[Outcome] = []
+        self.notes: set[str] = set()
+        self.script = script_of(request, models)
+        self.most_poses = request.poses if request.seconds else poses_in(LIMITS["seconds"][1])
+        self.poses = min(max(request.poses, poses_in(self.script.least_seconds)), self.most_poses)
+        self._last_object: str | None = None
+        self._done, self._step = 0.0, 0.0
+
+    def generate(self) -> Generated:
+        scene = self.state.scene
+        can_steer = scene is not None and not self.models.config.root_centric
+        tasks = read_tasks(self.script.parts, scene, self.request.target) if scene and can_steer else []
+        if any(map(self._needs_scene, tasks)):
+            self._do_tasks(tasks)
+        else:
+            self._do_script()
+        frames = self.sampler.frames[: self.poses // POSES_PER_FRAME + 1]
+        return Generated(self._refined(), self.outcomes, frames, self.notes | self.sampler.notes)
+
+    def _on_step(self) -> None:
+        self._done += self._step * (1 - self._done)  # how many windows are to come is not known
+        self.progress(self._done)
+
+    def _record(self, text: str, first: int, item: str | None = None, done: bool = True) -> None:
+        start, end = (
+            min(pose, self.most_poses - 1) / MOTION_FPS for pose in (first - 1, len(self.targets) - 1)
+        )
+        self.outcomes.append(Outcome(text, start, min(end, (self.poses - 1) / MOTION_FPS), item, done))
+
+    def _do_script(self) -> None:
+        """Nothing in it refers to the scene, so the model has all of the take to arrange it in."""
+        self.notes.update(self.script.notes)
+        if not (has_time := has_time_for(self.script, self.poses)):
+            self.notes.add("There is too little time for every part of the action; make the take longer.")
+        beats = plan_beats(self.script, self.poses, self.sampler.carried)
+        self._step = 2 / (len(beats) * self.sampler.steps)
+        for action, own in groupby(
+            with_time_to_end(beats) if self.ending else beats, lambda beat: beat.action
+        ):
+            first = len(self.targets)
+            for beat in own:
+                self._act_freely(beat, self.ending)
+            if action:
+                self._record(action, first, done=has_time)
+
+    def _do_tasks(self, tasks: list[Task]) -> None:
+        self._step, asked = 1.2 / (len(tasks) * self.sampler.steps), self.poses
+        for number, task in enumerate(tasks, start=1):
+            first, item, reason = len(self.targets), None, None
+            if first >= self.most_poses:
+                reason = "the take ended before it; make the take longer"
+            else:
+                item, reason = self._do_task(task, len(tasks) - number)
+            if reason is None and len(self.targets) > self.most_poses + TIME_COMPRESSION:
+                reason = f"it needs until about {math.ceil(len(self.targets) / MOTION_FPS)} s; make the take longer"
+            if reason:
+                self.notes.add(f'Segment {number}, "{task.part.text[:80]}", was not done: {reason}.')
+            self.poses = min(max(self.poses, len(self.targets)), self.most_poses)
+            self._record(task.part.text, first, item, reason is None)
+        self.poses = min(
+            max(self.poses, len(self.targets) + _POSES_TO_END * bool(self.ending)), self.most_poses
+        )
+        if len(self.targets) < self.poses:
+            self._act(Part("stay still", None), self.poses - len(self.targets), self.ending)
+        if self.poses > asked:
+            self.notes.add(
+                f"The take lasts {(self.poses - 1) / MOTION_FPS:g} s, to give the body time for all of it."
+            )
+
+    def _needs_scene(self, task: Task) -> bool:
+        """Without a thing to do it to, "drink" or "pick something up" is the model's to mime."""
+        verb, has_thing = (
+            task.intent.verb,
+            bool(task.intent.nouns or self._last_object or self.targets.world.holding[-1].any()),
+        )
+        return bool(
+            task.part.target
+            or verb != "none"
+            and (has_thing or verb in ("go_through", "light_on", "light_off"))
+        )
+
+    def _do_task(self, task: Task, tasks_left: int) -> tuple[str | None, str | None]:
+        """Returns the id of the object that it was done to, and the reason if it was not done."""
+        scene, first = self.state.scene, len(self.targets)
+        assert scene is not None
+        last = scene.by_id.get(self._last_object or "")
+        if task.intent.verb == "none" and (task.part.target or task.sits and last and last.seat):
+            task = task._replace(
+                intent=task.intent._replace(verb="sit" if task.sits else "go" if task.gait else "at")
+            )
+        grounded, reason = None, None
+        if self._needs_scene(task):
+            try:
+                grounded = self._grounded(task, tasks_left)
+            except Infeasible as infeasible:
+                reason = str(infeasible)
+        if grounded:
+            self._follow(grounded.targets)
+            self._last_object = grounded.item.id if grounded.item else None
+            reason = (
+                "no way leads all the way there, so the body stops as near as it can"
+                if grounded.falls_short
+                else None
+            )
+            if grounded.seat:
+                self._sit(grounded.seat)
+        wanted = round(task.part.seconds * MOTION_FPS) if task.part.seconds else 0
+        if grounded is None or grounded.then_acts:
+            self.notes.update(task.part.notes if reason is None else ())
+            rest = self.poses - len(self.targets) if not tasks_left and not self.ending else 0
+            self._act(task.part, wanted or max(_FREE_POSES, rest), None)
+        elif (spare := first + wanted - len(self.targets)) > 0:
+            self._act(Part("stay still", None), spare, None)
+        return (grounded.item.id if grounded and grounded.item else None), reason
+
+    def _grounded(self, task: Task, tasks_left: int) -> Grounded:
+        """At the slowest pace that fits the time that there is."""
+        assert self.state.scene is not None
+        gait, part = task.gait or Gait(), task.part
+        only_looks = task.intent.verb in ("look", "point", "towards", "drink")
+        if self.sampler.motion.positions[-1, HEAD, 1] < _LOWEST_STANDING_HEAD_M and not only_looks:
+            self._act(Part("stand up", "stay still"), _FREE_POSES, None)
+        around = Surroundings(self.state.scene, self.targets[-1:])
+        budget = (
+            part.seconds * MOTION_FPS
+            if part.seconds
+            else self.most_poses - len(self.targets) - _FREE_POSES * tasks_left
+        )
+        for hurry in _HURRIES:
+            hurried = gait._replace(speed_m_s=hurry * gait.speed_m_s)
+            grounded = Grounding(around, task.intent, hurried, part.target, self._last_object).grounded()
+            if len(grounded.targets) + _SIT_POSES * bool(grounded.seat or grounded.then_acts) <= budget:
+                break
+        return grounded
+
+    def _follow(self, targets: Targets) -> None:
+        """Samples the poses under these targets, in as few windows as hold them."""
+        if not len(targets):
+            return
+        if self.sampler.motion.positions[-1, HEAD, 1] < _LOWEST_STANDING_HEAD_M:
+            self._stay_low(targets)
+            return
+        constraints = constraints_for(targets, self.state.T_head_camera)
+        count = math.ceil(len(targets) / (WINDOW_POSES - CARRIED_POSES))
+        for tokens in np.array_split(np.arange(len(targets)).reshape(-1, TIME_COMPRESSION), count):
+            if len(self.targets) < self.most_poses:
+                own = slice(tokens.min(), tokens.max() + 1)
+                texts, counts = np.unique(targets.text[own], return_counts=True)
+                self.sampler.add(str(texts[counts.argmax()]), targets.world[own], constraints[own])
+            self.targets = self.targets.followed_by(targets[tokens.ravel()])
+
+    def _stay_low(self, targets: Targets) -> None:
+        """A body that is seated stays so, and only its head and hands follow the targets."""
+        first, drop = (
+            len(self.targets),
+            preset_pose("stand").positions[0, HEAD, 1] - self.sampler.motion.positions[-1, HEAD, 1],
+        )
+        self._act(Part("stay still", None), len(targets), None)
+        lowered = rot.rigid(np.eye(3), np.array([0, -drop, 0]))
+        pointing = (targets.world.holding == "")[..., None, None]
+        targets = replace(
+            targets,
+            Ts_world_wrist=np.where(pointing, lowered @ targets.Ts_world_wrist, targets.Ts_world_wrist),
+        )
+        self.targets = self.targets[:first].followed_by(
+            replace(targets, heading=np.full(len(targets), self.targets.heading[-1]))
+        )
+
+    def _sit(self, seat: Seat) -> None:
+        """Towards a last head position, which is all that the model is told."""
+        if len(self.targets) >= self.most_poses:
+            return
+        seated, stance = preset_pose("sit").positions[0], self.targets.stance[-1]
+        pelvis = np.array(
+            [seat.centre[0], np.clip(seat.centre[1], *_SEAT_HEIGHTS_M) + _PELVIS_OVER_SEAT_M, seat.centre[2]]
+        )
+        gap = (stance - pelvis) * [1, 0, 1]
+        pelvis += rot.unit(gap) * max(np.linalg.norm(gap) - 0.7, 0)
+        constraints = Constraints.none(_SIT_POSES)
+        constraints.Ts_world_head[-1, :3, 3] = pelvis + rot.about("y", self.targets.heading[-1]) @ (
+            seated[HEAD] - seated[0]
+        )
+        constraints.mask[-1, [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT]] = True
+        self.sampler.add("sit down", self.targets.world[np.full(_SIT_POSES, -1)], constraints)
+        self.sampler.settle(pelvis, _SIT_POSES)
+        self._track(_SIT_POSES)
+
+    def _act(self, part: Part, poses: int, ending: Ending | None) -> None:
+        script = Script(part.text, [part._replace(seconds=None)])
+        for beat in plan_beats(script, max(poses, 8) + 1, self.sampler.carried):
+            self._act_freely(beat, ending)
+
+    def _act_freely(self, beat: Beat, ending: Ending | None) -> None:
+        """The model chooses the path, and is stopped before walls and furniture."""
+        if len(self.targets) >= self.most_poses:
+            return
+        scene, poses, obstacles = self.state.scene, beat.poses - self.sampler.carried, None
+        if scene is not None and not self.request.ignore_obstacles:
+            obstacles = Surroundings(scene, self.targets[-1:]).obstacles()
+        world, to_end = self.targets.world[np.full(poses, -1)], self.poses - len(self.targets)
+        self.sampler.add(beat.text, world, None, obstacles, ending and (to_end, ending))
+        self._track(poses)
+
+    def _track(self, poses: int) -> None:
+        self.targets = self.targets.followed_by(self.targets.along_with(self.sampler.motion[-poses - 1 :]))
+
+    def _refined(self) -> Animation:
+        state, targets, before = self.state, self.targets[: self.poses], self.state.animation.motion
+        contacts = None if self.request.free_feet else self.sampler.contacts
+
+        def planted(motion: Motion) -> Motion:
+            return refinement.grounded(before, motion, contacts)
+
+        if self.ending is None:
+            motion = planted(self.sampler.motion)[: self.poses]
+        else:
+            motion = self.sampler.motion[: len(before) - 1 + self.poses]
+            last = self.ending.placed(motion[-1:])
+            if self.ending.loops and not np.allclose(last.positions, self.ending.pose.positions, atol=1e-3):
+                self.notes.add(
+                    "The body ends in another place or heading, so the pose loops but not the view."
+                )
+            # Planting the feet moves the legs, so the little that it undoes is made up again.
+            motion = eased_into(planted(eased_into(motion, last)), last)
+        motion = refinement.straightening(motion, state.crouch_m)
+        motion = refinement.on_targets(motion, targets, state.T_head_camera)
+        if targets.reach_weight.any() and motion.fingers is not None and before.fingers is not None:
+            motion = before[-1:].followed_by(motion[1:])
+        first = float(state.animation.lens_tangents[-1])
+        widest = max(first, _HANDLING_LENS.tan_x) if targets.reach_weight.any() else first
+        tangent = Lens.from_fov(self.request.lens).tan_x if self.request.lens else widest
+        return Animation(motion, targets.world, refinement.zoom(first, tangent, len(motion)))

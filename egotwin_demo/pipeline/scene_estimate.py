@@ -1,0 +1,59 @@
+"""All that the networks can tell of a photo or a panorama: its geometry, and the things in it."""
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from cachetools import LRUCache, cached
+from jaxtyping import Float
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.formats.photo import Photo
+from egotwin_demo.pipeline.loading import load_depth_model
+from egotwin_demo.pipeline.models import Models
+from egotwin_demo.reconstruction.instances import Instance, panorama_instances
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.panorama import Picture, panorama_geometry, views_round
+
+
+class SceneEstimate(NamedTuple):
+    geometry: Geometry
+    instances: list[Instance]
+
+
+def _by_content(
+    models: Models,
+    photo: Photo,
+    fov_degrees: float | None = None,
+    depth_model: str | None = None,
+    on_step: object = None,
+) -> tuple:
+    return models, photo.digest, fov_degrees or photo.fov_degrees, depth_model
+
+
+@cached(LRUCache(2), key=_by_content, lock=threading.Lock())
+def estimate_scene(
+    models: Models,
+    photo: Photo,
+    fov_degrees: float | None = None,
+    depth_model: str | None = None,
+    on_step: Callable[[], None] = lambda: None,
+) -> SceneEstimate:
+    """`on_step` is called between the networks, and may raise to stop the work."""
+
+    def refined(picture: Picture, geometry: Geometry) -> Geometry:
+        on_step()
+        return geometry if depth_model is None else load_depth_model(depth_model)(picture, geometry)
+
+    def of_view(picture: Picture, lens: Lens, up: Float[Array, "3"]) -> Geometry:
+        return refined(picture, models.estimate_geometry.with_known_camera(picture, lens, up))
+
+    def instances_in(picture: Picture) -> list[Instance]:
+        return models.segment_instances(picture, on_step)
+
+    if photo.is_panorama:
+        geometry = panorama_geometry(views_round(photo.pixels), fov_degrees, of_view)
+        return SceneEstimate(geometry, panorama_instances(photo.pixels, instances_in))
+    geometry = refined(photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees))
+    return SceneEstimate(geometry, instances_in(photo.pixels))

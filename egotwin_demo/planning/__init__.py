@@ -1,0 +1,1 @@
+"""From words and a scene to targets for the body."""

@@ -1,0 +1,235 @@
+"""Targets for picking a thing up, drinking from it and putting it down."""
+
+from functools import partial
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial import cKDTree
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import FLAT, UP
+from egotwin_demo.body.hands import PALM, Grasp, grasp, hand_shape
+from egotwin_demo.body.skeleton import SIDES
+from egotwin_demo.planning.navigation import Gait, go_within_reach
+from egotwin_demo.planning.plan import Infeasible
+from egotwin_demo.planning.reaching import (
+    OUTWARDS,
+    HandPose,
+    free_hand,
+    inwards,
+    let_go,
+    placed_hand,
+    reach_direction,
+    reach_out,
+)
+from egotwin_demo.planning.surroundings import Surroundings
+from egotwin_demo.planning.targets import EYE_M, Targets, eased, in_sequence
+from egotwin_demo.scene.objects import SceneObject, Vector
+
+_WIDEST_HANDFUL_M = 0.19
+_SURFACE_HEIGHTS_M = (0.25, 1.55)
+_SURFACE_SAMPLES, _TRIED_SPOTS = 3000, 40
+
+
+def _width_m(item: SceneObject, across: Vector, near: Vector | None = None) -> float:
+    """Of all of it, or at about the height of a point."""
+    points = item.vertices
+    if near is not None:
+        off_m = np.abs(points[:, 1] - near[1])
+        points = points[off_m < off_m.min() + 0.035]
+    return float(np.ptp(points @ across))
+
+
+def _one_handed(targets: Targets, item: SceneObject, hand: int) -> HandPose:
+    """From the side if it stands tall enough, and otherwise from above."""
+    (_, bottom_m, _), (_, top_m, _) = item.bounds
+    forwards, height_m = reach_direction(targets, hand, item.centre), top_m - bottom_m
+    across = inwards(hand, forwards)
+    if height_m > 0.075 and _width_m(item, across) < 1.7 * height_m:
+        centre = item.centre * FLAT + (bottom_m + max(0.42 * height_m, 0.055)) * UP
+        radius_m = min(_width_m(item, across, centre), _width_m(item, forwards, centre) * 1.4) / 2
+        return placed_hand(hand, grasp(SIDES[hand], radius_m), centre, forwards - 0.5 * UP, UP)
+    radius_m = float(np.clip(max(_width_m(item, forwards), height_m) / 2, 0.025, 0.055))
+    centre = item.centre - forwards * max(_width_m(item, forwards) / 2 - 1.6 * radius_m, 0)
+    centre[1] = max(top_m - 0.8 * radius_m, bottom_m + 0.75 * radius_m)
+    return placed_hand(hand, grasp(SIDES[hand], radius_m), centre, forwards - 0.35 * UP, across)
+
+
+def _two_handed(targets: Targets, item: SceneObject) -> list[HandPose]:
+    """A palm on each side."""
+    R_world_body, poses = rot.about("y", targets.heading[-1]), []
+    points = (item.vertices - item.centre) @ R_world_body
+    middling = points[
+        np.linalg.norm(points[:, 1:], axis=1) < np.percentile(np.linalg.norm(points[:, 1:], axis=1), 45)
+    ]
+    for hand, side in enumerate(SIDES):
+        at = item.centre + R_world_body @ middling[(middling[:, 0] * OUTWARDS[hand]).argmax()]
+        at[1] = max(at[1], item.bounds[0, 1] + 0.05)
+        palm = Grasp((hand_shape("flat", side) + hand_shape("relaxed", side)) / 2, PALM[side], np.eye(3)[2])
+        poses.append(placed_hand(hand, palm, at, R_world_body[:, 2], UP + 0.3 * R_world_body[:, 2]))
+    return poses
+
+
+def _carried(
+    targets: Targets,
+    item: SceneObject,
+    goal: Float[Array, "4 4"],
+    seconds: float,
+    arc_m: float,
+    text: str | None = None,
+) -> Targets:
+    """The held thing goes to the displacement `goal` over an arc, and the eyes follow it. `item` is at rest."""
+    still = targets.held(seconds, text)
+    start, progress = targets.world.displacement_of(item.id)[-1], still.progress
+    Rs = rot.slerp(start[:3, :3], goal[:3, :3], rot.ease(progress))
+    centres = eased(*((T @ np.append(item.centre, 1))[:3] for T in (start, goal)), progress)
+    centres += np.outer(np.sin(np.pi * rot.ease(progress)) ** 0.8, arc_m * UP)
+    hands = np.flatnonzero(targets.world.holding[-1] == item.id).tolist()
+    return still.moving(item.id, rot.rigid(Rs, centres - Rs @ item.centre), hands).looking_at(centres)
+
+
+def _placing(item: SceneObject, R: Float[Array, "3 3"], centre: Vector) -> Float[Array, "4 4"]:
+    return rot.rigid(R, centre - R @ item.centre)
+
+
+def _brought_in(targets: Targets, item: SceneObject, hands: list[int]) -> Targets:
+    """To before the chest, where it stays in view."""
+    aside_m = 0.1 * np.mean([OUTWARDS[hand] for hand in hands])
+    size_m = float(np.ptp(item.bounds, axis=0).max())
+    centre = (targets.Ts_world_body[-1] @ [aside_m, 1.3 - 0.25 * size_m, 0.43 + 0.15 * size_m, 1])[:3]
+    start = targets.world.displacement_of(item.id)[-1]
+    climb_m = abs(centre[1] - (start @ np.append(item.centre, 1))[1])
+    return _carried(
+        targets.holding(hands, item.id),
+        item,
+        _placing(item, start[:3, :3], centre),
+        0.9 + 0.8 * climb_m,
+        0.03,
+    )
+
+
+def pick_up(
+    around: Surroundings, item: SceneObject, wanted_hand: int | None, both: bool, gait: Gait
+) -> Targets:
+    """`item` is where it is now."""
+    if item.joint is None or item.joint.kind != "free":
+        raise Infeasible(f"the {item.name} is fixed or too heavy")
+    walked = go_within_reach(around, item.centre, item, gait)
+    there = around.now.followed_by(walked)
+    if (hand := free_hand(there, item.centre, wanted_hand)) is None:
+        raise Infeasible("both hands are full")
+    across = rot.about("y", there.heading[-1])[:, 0]
+    is_large = (
+        _width_m(item, across) > _WIDEST_HANDFUL_M
+        and np.ptp(item.bounds[:, 1]) > 0.08
+        and wanted_hand is None
+    )
+    poses = (
+        _two_handed(there, item)
+        if (both or is_large) and not any(there.world.holding[-1])
+        else [_one_handed(there, item, hand)]
+    )
+    at_rest = around.scene.by_id[item.id]
+    handled = in_sequence(
+        there,
+        partial(reach_out, poses=poses, text="pick something up", watched=item.centre),
+        partial(_brought_in, item=at_rest, hands=[pose.hand for pose in poses]),
+        lambda targets: targets.held(0.25),
+    )
+    return walked.followed_by(handled)
+
+
+def drink(targets: Targets, item: SceneObject) -> Targets:
+    """`item` is at rest, and is held. Its top comes to the mouth and tips towards it."""
+    start, T_world_body = targets.world.displacement_of(item.id)[-1], targets.Ts_world_body[-1]
+    rim, R_world_body = item.centre * FLAT + item.bounds[1, 1] * UP, T_world_body[:3, :3]
+    mouth = (T_world_body @ [0, EYE_M - 0.045, 0.2, 1])[:3]
+    ahead = (T_world_body @ [0, EYE_M - 0.2, 0.6, 1])[:3]
+
+    def tipped(radians: float) -> Float[Array, "4 4"]:
+        R = rot.from_rotvec(-radians * R_world_body[:, 0]) @ start[:3, :3]
+        return rot.rigid(R, mouth - R @ rim)
+
+    return in_sequence(
+        targets,
+        lambda own: _carried(own, item, tipped(0.35), 1.0, 0, "drink").looking_at(ahead),
+        lambda own: _carried(own, item, tipped(1.15), 0.75, 0).looking_at(ahead + 0.17 * UP),
+        lambda own: own.held(0.5),
+        lambda own: _carried(own, item, start, 1.25, 0),
+    )
+
+
+def _level_points(objects: list[SceneObject], heights_m: tuple[float, float]) -> Float[Array, "points 3"]:
+    """Spread evenly over the faces that look up."""
+    triangles = np.concatenate([np.zeros((0, 3, 3)), *(item.triangles for item in objects)])
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    level = (
+        (rot.unit(normals)[:, 1] > 0.93)
+        & (triangles[:, 0, 1] > heights_m[0])
+        & (triangles[:, 0, 1] < heights_m[1])
+    )
+    if not level.any():
+        return np.zeros((0, 3))
+    rng = np.random.default_rng(0)
+    picked = rng.choice(
+        np.flatnonzero(level), _SURFACE_SAMPLES, p=normals[level, 1] / normals[level, 1].sum()
+    )
+    return np.einsum("pc,pcx->px", rng.dirichlet(np.ones(3), _SURFACE_SAMPLES), triangles[picked])
+
+
+def _has_room(around: Surroundings, point: Vector, size_m: Vector) -> bool:
+    """Whether a thing of this size would stand on a surface there, with nothing in its way."""
+    reach_m, drop_m = min(size_m[::2].max() / 2, 0.12) + 0.03, size_m[1] + 0.04
+    for offset in ([0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 0, 1], [0, 0, -1]):
+        hit = around.cast(point + reach_m * np.array(offset) + drop_m * UP, -UP)
+        if hit is None or abs(hit.distance_m - drop_m) > 0.025:
+            return False
+    buried = around.cast(point + 2 * UP, -UP)
+    overhead = around.cast(point + 0.01 * UP, UP)
+    return (
+        buried is None
+        or buried.point[1] < point[1] + 0.03
+        or bool(overhead and drop_m < overhead.distance_m < buried.point[1] - point[1])
+    )
+
+
+def put_down(
+    around: Surroundings, item: SceneObject, surfaces: list[SceneObject], near: Vector | None, gait: Gait
+) -> Targets:
+    """On one of the `surfaces`: as `near` a point as there is room, or else where it is easiest to reach."""
+    routes, size_m = around.routes, np.ptp(item.bounds, axis=0)
+    on_floor = all(surface.name == "floor" for surface in surfaces)
+    points = routes.spots if on_floor else _level_points(surfaces, _SURFACE_HEIGHTS_M)
+    away_m, spots = cKDTree(routes.spots[:, ::2]).query(points[:, ::2])
+    ahead = (around.now.Ts_world_body[-1] @ [0, 0, 0.55, 1])[:3]
+    costs = np.linalg.norm((points - (ahead if near is None else near)) * FLAT, axis=1) * (
+        0.25 if near is None else 3
+    )
+    costs += np.where(
+        away_m < 0.8,
+        np.abs(away_m - 0.42) + 0.1 * routes.costs[spots] + 0.3 * np.abs(points[:, 1] - 0.9),
+        np.inf,
+    )
+    for _ in range(_TRIED_SPOTS * bool(len(points))):
+        point = points[costs.argmin()]
+        if np.isfinite(costs.min()) and _has_room(around, point, size_m):
+            try:
+                return _set_down(around, item, point, gait)
+            except Infeasible:
+                pass
+        costs[np.linalg.norm(points - point, axis=1) < 0.09] = np.inf
+    raise Infeasible("there is no free surface within reach")
+
+
+def _set_down(around: Surroundings, item: SceneObject, point: Vector, gait: Gait) -> Targets:
+    centre = point + (item.centre[1] - item.bounds[0, 1]) * UP
+    walked = go_within_reach(around, centre, None, gait)
+    there = around.now.followed_by(walked)
+    hands = np.flatnonzero(there.world.holding[-1] == item.id).tolist()
+    R = rot.about("y", rot.heading(there.world.displacement_of(item.id)[-1, :3, :3]))
+    seconds = 1.0 + 0.8 * abs(1.25 - centre[1])
+    lowering = partial(
+        _carried, item=item, goal=_placing(item, R, centre), seconds=seconds, arc_m=0.06, text="put it down"
+    )
+    return walked.followed_by(in_sequence(there, lowering, partial(let_go, hands=hands)))

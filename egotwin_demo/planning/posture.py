@@ -1,0 +1,89 @@
+"""How far a body has to bend to reach its targets, and so the constraints that the model is given."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.constraints import HAND_ROTATION_KINDS, WRIST_KINDS, ConstraintKind, Constraints
+from egotwin_demo.body.ground import FLAT, bearing
+from egotwin_demo.body.skeleton import ARMS, EYES_IN_HEAD, HEAD, PELVIS, REST_POSITIONS, SIDES
+from egotwin_demo.planning.targets import Targets, turn_between
+
+EASY_REACH_M = 0.46  # from the shoulder to the wrist; the arm is 0.52 long
+_LEANS, _SQUATS_M = (
+    grid.ravel() for grid in np.meshgrid(np.radians(np.arange(0, 76, 4)), np.arange(0, 0.53, 0.04))
+)
+_EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
+_SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]
+_PITCHES = np.radians([-62, 40])
+_MOST_YAW = np.radians(65)
+
+
+def _bent(
+    points: Float[Array, "3"], leans: Float[Array, " poses"], squats_m: Float[Array, " poses"]
+) -> Array:
+    """Where a point of the upright trunk is, from the stance. The hips go back to keep the balance."""
+    back_m = 0.13 * np.sin(leans) + 0.22 * squats_m + REST_POSITIONS[HEAD, 2]
+    hips = np.stack([0 * leans, REST_POSITIONS[PELVIS, 1] - 0.01 - squats_m, -back_m], -1)
+    return hips + rot.about("x", leans) @ (points - REST_POSITIONS[PELVIS])
+
+
+def shortfalls_m(wrists: Float[Array, "poses 3"], hand: int) -> Float[Array, "poses postures"]:
+    """By how much each posture leaves a wrist beyond easy reach. Wrists are in the body's frame."""
+    shoulders = _bent(_SHOULDERS[hand], _LEANS, _SQUATS_M)
+    return (np.linalg.norm(wrists[:, None] - shoulders, axis=-1) - EASY_REACH_M).clip(0)
+
+
+def _wrists_from_stance(targets: Targets) -> Float[Array, "poses 2 3"]:
+    return (targets.Ts_world_wrist[..., :3, 3] - targets.stance[:, None]) @ rot.about("y", targets.heading)
+
+
+def within_reach(targets: Targets) -> Bool[Array, " poses"]:
+    wrists = _wrists_from_stance(targets)
+    short_m = np.array([shortfalls_m(wrists[:, hand], hand).min(1) for hand in (0, 1)])
+    return ((short_m < 0.07) | (targets.reach_weight.T < 0.99)).all(0)
+
+
+def _head_positions(targets: Targets) -> tuple[Float[Array, "poses 3"], Bool[Array, " poses"]]:
+    """In the least tiring posture that reaches, and whether that is a bent one."""
+    wrists, weights = _wrists_from_stance(targets), targets.reach_weight
+    short_m = sum(shortfalls_m(wrists[:, hand], hand) * weights[:, hand, None] ** 2 for hand in (0, 1))
+    best = (_EFFORT + 40 * short_m).argmin(1)
+    leans, squats_m = (
+        ndimage.gaussian_filter1d(ndimage.maximum_filter1d(own[best], 5), 2.5, mode="nearest")
+        for own in (_LEANS, _SQUATS_M)
+    )
+    heads = rot.apply(rot.about("y", targets.heading), _bent(REST_POSITIONS[HEAD], 0.92 * leans, squats_m))
+    return targets.stance + heads, (leans > 0.1) | (squats_m > 0.03)
+
+
+def gaze_rotations(
+    targets: Targets, heads: Float[Array, "poses 3"], T_head_camera: Float[Array, "4 4"]
+) -> Float[Array, "poses 3 3"]:
+    """R_world_head that points the camera at what is to be looked at, as far and as fast as a neck turns."""
+    towards = targets.look_at - heads - rot.about("y", targets.heading) @ EYES_IN_HEAD
+    aside = turn_between(0, bearing(towards) - targets.heading)
+    # The bearing of what is almost underfoot swings wildly, and says little.
+    range_m = np.linalg.norm(towards * FLAT, axis=1)
+    yaws = targets.heading + aside.clip(-_MOST_YAW, _MOST_YAW) * rot.ease(range_m / 0.35)
+    pitches = np.arctan2(towards[:, 1], range_m).clip(*_PITCHES)
+    yaws, pitches = (
+        ndimage.gaussian_filter1d(angles, 3.0, mode="nearest") for angles in (np.unwrap(yaws), pitches)
+    )
+    return rot.about("y", yaws + np.pi) @ rot.about("x", pitches) @ T_head_camera[:3, :3].T
+
+
+def constraints_for(targets: Targets, T_head_camera: Float[Array, "4 4"]) -> Constraints:
+    heads, is_bent = _head_positions(targets)
+    mask = np.zeros((len(targets), len(ConstraintKind)), bool)
+    mask[:, ConstraintKind.GROUND_PATH] = True
+    mask[:, ConstraintKind.HEAD_HEIGHT] = is_bent | (
+        np.linalg.norm(np.gradient(targets.stance, axis=0), axis=1) < 0.01
+    )
+    mask[:, ConstraintKind.HEAD_ROTATION] = targets.look_weight > 0.5
+    mask[:, WRIST_KINDS] = mask[:, HAND_ROTATION_KINDS] = targets.reach_weight > 0.7
+    return Constraints(
+        rot.rigid(gaze_rotations(targets, heads, T_head_camera), heads), targets.Ts_world_wrist, mask
+    )

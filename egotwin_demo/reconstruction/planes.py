@@ -1,0 +1,87 @@
+"""Divides a point map into level and upright planes."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import bearing
+from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, tolerance_m
+
+FEWEST_PIXELS = 70
+_SQUARE_TO_ROOM = np.radians(20)
+_FEWEST_ASKEW_PIXELS = 350
+
+
+class Plane(NamedTuple):
+    """In the frame `rot.about("y", yaw)` it faces along `axis`, +Y or +Z, and lies at `offset_m` on it."""
+
+    yaw: float
+    axis: int
+    offset_m: float
+    pixels: Mask
+    is_wall: bool
+
+
+def square_yaw(normals: Float[Array, "points 3"]) -> float:
+    """The yaw of a box with these faces. Four times their bearings agree, since they meet at right angles."""
+    return float(np.angle(np.exp(4j * bearing(normals[np.abs(normals[:, 1]) < 0.4])).sum())) / 4
+
+
+def room_yaw(view: PointMap, along_wall_in_camera: Float[Array, "3"] | None) -> float:
+    """Straight edges tell it best. Without them the normals do."""
+    if along_wall_in_camera is not None:
+        along_wall = view.T_world_camera[:3, :3] @ along_wall_in_camera
+        return square_yaw(rot.unit(along_wall * [1, 0, 1])[None])
+    return square_yaw(view.normals[~view.at_edge & ~view.ceiling])
+
+
+def _regions(mask: Mask) -> Iterator[Mask]:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
+    return (labels == label for label in range(1, count) if stats[label, cv2.CC_STAT_AREA] >= FEWEST_PIXELS)
+
+
+def _parallel_planes(view: PointMap, mask: Mask, yaw: float, axis: int, is_wall: bool) -> Iterator[Plane]:
+    """Each connected region gives the plane at its commonest offset, and what is left is divided again."""
+    normal = rot.about("y", yaw)[:, axis]
+    offsets_m, regions = view.points @ normal, list(_regions(mask))
+    while regions:
+        region = regions.pop()
+        own_m, slack_m = offsets_m[region], (1.3 + is_wall) * tolerance_m(view.depth_m[region])
+        step_m = float(np.median(slack_m)) / 4
+        votes = ndimage.gaussian_filter1d(np.bincount(((own_m - own_m.min()) / step_m).astype(int)) * 1.0, 2)
+        near = np.abs(own_m - own_m.min() - (votes.argmax() + 0.5) * step_m) < slack_m
+        if near.sum() < FEWEST_PIXELS:
+            continue
+        inliers = np.zeros_like(region)
+        inliers[region] = near
+        for pixels in _regions(inliers):
+            offset_m = float(np.median(offsets_m[pixels]))
+            if view.eye @ normal - offset_m > 0.08 * np.median(view.depth_m[pixels]):
+                yield Plane(yaw, axis, offset_m, pixels, is_wall)
+        regions += _regions(region & ~inliers)
+
+
+def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
+    """Walls first, then other upright planes, then level ones, and the largest first within each."""
+    usable = usable & ~view.floor & ~view.ceiling & ~view.at_edge
+    upright, bearings = usable & (np.abs(view.normals[..., 1]) < 0.55), bearing(view.normals)
+    directions = [(yaw + turn * np.pi / 2, _SQUARE_TO_ROOM) for turn in range(4)]
+    askew = upright & (np.cos(4 * (bearings - yaw)) < np.cos(4 * _SQUARE_TO_ROOM))
+    facing = [(own, upright & (np.cos(bearings - own) > np.cos(slack))) for own, slack in directions]
+    for region in _regions(eroded(askew, 2)):
+        if region.sum() > _FEWEST_ASKEW_PIXELS:
+            own = float(bearing(view.normals[region].mean(0)))
+            alike = upright & (np.cos(bearings - own) > np.cos(_SQUARE_TO_ROOM))
+            pixels = ndimage.binary_propagation(region & alike, mask=alike & dilated(region, 12))
+            facing = [(other, mask & ~pixels) for other, mask in facing] + [(own, pixels)]
+    planes = list(_parallel_planes(view, usable & (view.normals[..., 1] > 0.8), yaw, 1, False))
+    for own, mask in facing:
+        for is_wall in (True, False):
+            planes += _parallel_planes(view, mask & (view.wall == is_wall), own, 2, is_wall)
+    return sorted(planes, key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum()))

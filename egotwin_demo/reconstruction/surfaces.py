@@ -1,0 +1,135 @@
+"""Textures the fitted boxes."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.reconstruction.boxes import Box, Quad, distance_to_boxes
+from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
+from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, dilated, look_up, tolerance_m
+from egotwin_demo.reconstruction.texturing import Material, Projection, inpainted, material_of, project_photo
+from egotwin_demo.scene.camera import pixel_centres
+
+_PATTERN_M = {"floor": 0.3, "ceiling": 0.0, "wall": 0.06, "furniture": 0.03}
+_UNSEEN_TEXELS_PER_M = {"floor": 120, "ceiling": 20, "wall": 50, "furniture": 70}
+_OCCLUSION_STEPS_M = np.array([0.07, 0.3])
+
+
+class Face(NamedTuple):
+    quad: Quad
+    texture: UInt8[Array, "height width 3"]
+
+
+def usable_pixels(view: PointMap, behind: DepthBuffer, boxes: Sequence[Box], covered: Mask) -> Mask:
+    """Those that show the box fitted there: not a thing in front, nor a sliver of something else at its edge."""
+    gap = (view.depth_m - behind.depth_m) * view.incidence / tolerance_m(view.depth_m)
+    kinds = np.array([box.kind for box in boxes])[behind.box]
+    # A wall shows what is seen through it, such as the view from a window.
+    fits = np.where(kinds == "furniture", np.abs(gap) < 2.5, gap > -2.5)
+    fits &= np.where(kinds == "floor", gap > -0.8, ~view.floor | (np.abs(gap) < 1))
+    fits |= view.wall & (kinds == "wall") & (gap > -5) | view.ceiling & (kinds == "ceiling")
+    nearness = 1 / behind.depth_m
+    beside_nearer = (cv2.dilate(nearness, np.ones((3, 3))) > 1.09 * nearness) & (
+        cv2.morphologyEx(behind.box.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
+    )
+    return fits & ~dilated(covered, 1) & ~beside_nearer & ~(dilated(~fits, 1) & (kinds != "furniture"))
+
+
+def _is_seen(view: PointMap, pixels: Mask, points: Points) -> Bool[Array, "*batch"]:
+    uv, _, in_frame = view.project(points)
+    return in_frame & look_up(pixels, uv)
+
+
+def _shading(quad: Quad, occluders: Sequence[Box], is_floor: bool) -> Float[Array, "rows columns"]:
+    """Ambient occlusion: a point is darker the nearer it is to other boxes. All but floors also get a key light."""
+    columns, rows = np.clip(quad.size_m / 0.07, 3, 110 if is_floor else 48).astype(int)
+    points, reach = quad.at(pixel_centres(columns, rows)), Box.around(quad.at(np.eye(2)), 0).padded(0.6)
+    near = [
+        box
+        for box in occluders
+        if (box.corners.min(0) < reach.high).all() and (box.corners.max(0) > reach.low).all()
+    ]
+    if not near:
+        return np.ones((rows, columns))
+    probes = points + _OCCLUSION_STEPS_M[:, None, None, None] * quad.normal
+    open_share = (distance_to_boxes(probes, near) / _OCCLUSION_STEPS_M[:, None, None]).clip(0, 1).mean(0)
+    return cv2.GaussianBlur(1 - (0.42 if is_floor else 0.24) * (1 - open_share), (0, 0), 0.8)
+
+
+def _key_light(quad: Quad, box: Box, seen_normals: Sequence[Float[Array, "3"]]) -> float:
+    """Relative to the box's seen faces, so that faces that meet are told apart."""
+    light = np.array([0.05, 0.13, -0.03])
+    usual = np.mean([normal @ light for normal in seen_normals]) if seen_normals else 0
+    return 1.0 if box.kind in ("floor", "ceiling") else float(1 + quad.normal @ light - usual)
+
+
+def project_onto_boxes(
+    photo: UInt8[Array, "height width 3"],
+    view: PointMap,
+    behind: DepthBuffer,
+    boxes: Sequence[Box],
+    usable: Mask,
+) -> list[list[Projection]]:
+    """Six for each box."""
+    projections = []
+    for index, box in enumerate(boxes):
+        own = []
+        for number, quad in enumerate(box.quads):
+            pixels = (behind.box == index) & (behind.quad == number)
+            pixels = pixels & usable | dilated(pixels & usable, 1) & usable & ~view.at_edge & _level_with(
+                view, behind, quad
+            )
+            is_seen = partial(_is_seen, view, pixels) if pixels.sum() > 8 else None
+            own.append(project_photo(photo, view, quad.at, quad.size_m, is_seen))
+        projections.append(own)
+    return projections
+
+
+def _level_with(view: PointMap, behind: DepthBuffer, quad: Quad) -> Mask:
+    """Where the nearest box is within a few centimetres of this quad's plane, as at its creases."""
+    return np.abs((view.eye - quad.corner) @ quad.normal + behind.depth_m * (view.rays @ quad.normal)) < 0.05
+
+
+def box_materials(
+    boxes: Sequence[Box], projections: Sequence[Sequence[Projection]], fallback: Float[Array, "3"]
+) -> list[Material]:
+    """A box that was hardly seen takes the commonest material of its kind. `fallback` is the photo's white."""
+
+    def of_kind(kind: str) -> Material | None:
+        own = [one for box, six in zip(boxes, projections, strict=True) if box.kind == kind for one in six]
+        return material_of(own, _PATTERN_M[kind])
+
+    wall = of_kind("wall") or Material(0.9 * fallback)
+    usual = {
+        "wall": wall,
+        "floor": of_kind("floor") or Material(fallback * [0.62, 0.52, 0.42]),
+        "ceiling": Material((of_kind("ceiling") or Material((wall.colour + fallback) / 2)).colour),
+    }
+    materials = []
+    for box, six in zip(boxes, projections, strict=True):
+        own = material_of(six, _PATTERN_M[box.kind]) if box.kind == "furniture" else None
+        materials.append(own or usual.get(box.kind, wall))
+    return materials
+
+
+def textured_faces(
+    box: Box, projections: Sequence[Projection], material: Material, room: Box, occluders: Sequence[Box]
+) -> list[Face | None]:
+    """None for a face that cannot be seen from inside the room."""
+    others, faces = [other for other in occluders if other is not box], []
+    seen = [quad.normal for quad, one in zip(box.quads, projections, strict=True) if one.texels is not None]
+    for quad, projection in zip(box.quads, projections, strict=True):
+        if not room.contains(quad.at(pixel_centres(3, 3)) + 0.02 * quad.normal).any():
+            faces.append(None)
+            continue
+        shading = _shading(quad, others, box.kind == "floor")
+        own = material_of([projection], _PATTERN_M[box.kind]) if box.kind == "furniture" else None
+        shading *= 1 if own else _key_light(quad, box, seen)
+        texture = inpainted(projection, own or material, shading, _UNSEEN_TEXELS_PER_M[box.kind])
+        faces.append(Face(quad, texture))
+    return faces
