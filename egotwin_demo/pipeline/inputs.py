@@ -11,6 +11,7 @@ from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import check_footage
+from egotwin_demo.formats.mesh_limits import checked_content, naming_the_mesh
 from egotwin_demo.formats.motion_file import Recording, read_motion
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
@@ -56,6 +57,9 @@ def _cut(recording: Recording, request: Request) -> Motion:
 def read_inputs(request: Request) -> Inputs:
     if request.scene and not os.path.exists(request.scene):  # noqa: PTH110 (Path.exists raises on long names)
         raise Refusal(f"There is no scene or mesh at {request.scene}.")
+    if request.scene and not request.scene.is_dir():
+        with naming_the_mesh(request.scene):
+            checked_content(request.scene)
     if request.video:
         check_footage(request.video, request.seconds)
     recording, ending = (

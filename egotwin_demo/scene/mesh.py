@@ -29,6 +29,12 @@ class Mesh:
     def transformed(self, T_new_old: Float[Array, "4 4"]) -> "Mesh":
         return replace(self, vertices=self.vertices @ T_new_old[:3, :3].T + T_new_old[:3, 3])
 
+    def with_faces(self, faces: Int[Array, "kept 3"]) -> "Mesh":
+        """These faces of its vertices, without the vertices that they leave unused."""
+        used = np.bincount(faces.ravel(), minlength=len(self.vertices)) > 0
+        renumbered = (np.cumsum(used) - 1)[faces]
+        return Mesh(self.vertices[used], renumbered, self.uv[used], self.colours[used], self.texture)
+
 
 def merged_by_texture(meshes: Sequence[Mesh]) -> tuple[Mesh, ...]:
     """One mesh for each texture."""
