@@ -62,6 +62,24 @@ def jambs(width_m: float, height_m: float, depth_m: float, palette: Palette) -> 
     return [moulding((-width_m / 2, 0), (width_m / 2, height_m), profile, Material(palette.trim), False)]
 
 
+def wall_spans(wall: Wall, doorways: Sequence[Slot], height_m: float) -> list[tuple[float, float, float]]:
+    """The left, right and bottom of each part of a wall that is beside or above its doorways."""
+    T_wall_world = np.linalg.inv(wall.pose(0))
+    holes = sorted(
+        (at[0] - slot.size[0] / 2, at[0] + slot.size[0] / 2, slot.size[1])
+        for slot in doorways
+        if abs((at := T_wall_world @ slot.T_world_piece[:, 3])[2]) < 0.15
+    )
+    spans, start = [], 0.0
+    for left, right, top in holes:
+        spans += [(start, left, 0.0), (left, right, top)]
+        start = right
+    spans = [(max(a, 0), min(b, wall.length_m), y) for a, b, y in (*spans, (start, wall.length_m, 0.0))]
+    return [
+        (left, right, bottom) for left, right, bottom in spans if right - left > 1e-4 and bottom < height_m
+    ]
+
+
 def _stops(start: float, end: float, cell_m: float) -> Float[Array, " stops"]:
     """Evenly spaced, and closer at both ends, where the light changes fastest."""
     edge = min(0.12, (end - start) / 4)
@@ -113,22 +131,10 @@ def _wall(
     cell_m: float,
 ) -> list[Mesh]:
     T_world_wall, height = wall.pose(0), room[1, 1]
-    holes = sorted(
-        (at[0] - slot.size[0] / 2, at[0] + slot.size[0] / 2, slot.size[1])
-        for slot in doorways
-        if abs((at := np.linalg.inv(T_world_wall) @ slot.T_world_piece[:, 3])[2]) < 0.15
-    )
-    spans, start = [], 0.0
-    for left, right, top in holes:
-        spans += [(start, left, 0.0), (left, right, top)]
-        start = right
-    meshes, ys = [], _stops(0, height, 1.4 * cell_m)
+    meshes, spans = [], wall_spans(wall, doorways, height)
     xs = _stops(0, wall.length_m, 1.4 * cell_m)
-    ys = np.union1d(ys, [top for _, _, top in holes if top < height])
-    for left, right, bottom in (*spans, (start, wall.length_m, 0.0)):
-        left, right = max(left, 0), min(right, wall.length_m)
-        if right - left < 1e-4 or bottom >= height:
-            continue
+    ys = np.union1d(_stops(0, height, 1.4 * cell_m), [bottom for _, _, bottom in spans])
+    for left, right, bottom in spans:
         across = np.array([left, *xs[(xs > left) & (xs < right)], right])
         points = np.stack(np.broadcast_arrays(across, ys[ys >= bottom, None], 0), -1)
         world = points @ T_world_wall[:3, :3].T + T_world_wall[:3, 3]

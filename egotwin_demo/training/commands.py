@@ -32,7 +32,7 @@ _STAGES = {
     "text-to-motion": (stages.train_text_to_motion, 128, 512),
     "video-vae": (stages.train_video_vae, 4, 32),
     "joint": (stages.train_joint, 4, 32),
-    "depth": (stages.train_depth, 7, 40),
+    "depth": (stages.train_depth, 7, 50),
     "capture": (stages.train_capture, 24, 128),
     "stage-characters": (stages.train_stage_characters, 96, 512),
     "stage": (stages.train_stage, 40, 256),

@@ -12,19 +12,24 @@ from torch import Tensor
 from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH, Backbone, DepthHead, Patches, Pictures
 from egotwin_demo.training.diffusion import draw_rows
 from egotwin_demo.training.loop import Losses
+from egotwin_demo.training.world_data.place import Label
 
+PHOTO_ARRAYS = ("photo", "depth", "surface", "up", "tan", "height")
 Maps = Float[Tensor, "batch rows columns"]
-# The share of a square photo that is cut from the top and bottom, and from each side.
-_FRAMINGS = ((1 / 8, 0), (1 / 8, 0), (5 / 24, 0), (0, 1 / 8))
-_POOL = 900
+_FRAMINGS = ((24, 32), (22, 34), (21, 37), (28, 28), (32, 24))  # rows and columns of patches
+_POOL = 450
+_MOST_CROPPED = 0.22
 
 
 class _Example(NamedTuple):
     pictures: Pictures
     patches: Patches
     depth: Maps
+    normals: Float[Tensor, "batch 3 rows columns"]
+    labels: Maps
     up: Float[Tensor, "batch 3"]
     tan: Float[Tensor, " batch"]
+    height_m: Float[Tensor, " batch"]
 
 
 class DepthLosses:
@@ -44,25 +49,46 @@ class DepthLosses:
         for index, (framing, pool) in enumerate(zip(_FRAMINGS, self.pools, strict=True)):
             if self.thrifty:
                 if index == refreshed or not pool:
-                    pool.extend(self._fresh(*framing, 1, 24) for _ in range(self.each))
+                    pool.extend(self._fresh(*(round(0.7 * n) for n in framing), 1) for _ in range(self.each))
                 drawn = [pool[row] for row in torch.randint(len(pool), (self.each,))]
                 example = _Example(*(torch.cat(parts) for parts in zip(*drawn, strict=True)))
             else:
-                example = self._fresh(*framing, self.each, 32)
-            for name, value in _losses(self.head, *example).items():
+                example = self._fresh(*framing, self.each)
+            for name, value in _losses(self.head, example).items():
                 total[name] = total.get(name, 0) + value / len(_FRAMINGS)
         return total
 
-    def _fresh(self, top: float, side: float, photos: int, across: int) -> _Example:
-        def framed(maps: Tensor, unit: int, mode: str) -> Tensor:
-            size, rows, columns = across * unit, round(top * across) * unit, round(side * across) * unit
-            return F.interpolate(maps, size, mode=mode)[..., rows : size - rows, columns : size - columns]
+    def _fresh(self, rows: int, columns: int, photos: int) -> _Example:
+        """Central crops of square photos, zoomed a little, and half of them mirrored."""
+        picked = draw_rows(photos, self.data["tan"])
+        photo, depth, surface, up, tan, height_m = (self.data[name][picked] for name in PHOTO_ARRAYS)
+        share = 1 - _MOST_CROPPED * torch.rand_like(tan) ** 2
+        flip = 1 - 2 * (torch.rand_like(tan) < 0.5).float()
 
-        data, picked = self.data, draw_rows(photos, self.data["tan"])
-        pictures = _roughened(framed(data["photo"][picked].permute(0, 3, 1, 2) / 255, PATCH, "bilinear"))
-        depth = framed(data["depth"][picked, None].float(), OUTPUT_PER_PATCH, "nearest-exact")[:, 0]
+        def framed(maps: Tensor, unit: int, mode: str) -> Tensor:
+            y, x = _axes(rows * unit, columns * unit, tan.device)
+            grid = torch.broadcast_tensors(
+                x * (share * flip)[:, None, None], y[:, None] * share[:, None, None]
+            )
+            return F.grid_sample(maps.float(), torch.stack(grid, -1), mode, "border", align_corners=False)
+
+        pictures = _roughened(framed(photo.permute(0, 3, 1, 2), PATCH, "bilinear") / 255)
+        inverse = 1 / depth[:, None].float().clamp_min(1e-3)
+        nearest, blended = (framed(inverse, OUTPUT_PER_PATCH, mode)[:, 0] for mode in ("nearest", "bilinear"))
+        # Inverse depth interpolates exactly on a plane, but must not be blended across an edge.
+        depth = 1 / torch.where((blended / nearest - 1).abs() < 0.02, blended, nearest)
+        surface = framed(surface.permute(0, 3, 1, 2), OUTPUT_PER_PATCH, "nearest")
+        mirror = torch.stack([flip, flip.abs(), flip.abs()], -1)
+        normals = F.normalize(surface[:, :3] * mirror[..., None, None], dim=1)
         patches = self.backbone(pictures).bfloat16()
-        return _Example(pictures.bfloat16(), patches, depth, data["up"][picked], data["tan"][picked])
+        return _Example(
+            pictures.bfloat16(), patches, depth, normals, surface[:, 3], up * mirror, tan * share, height_m
+        )
+
+
+def _axes(rows: int, columns: int, device: torch.device) -> list[Tensor]:
+    """Pixel centres down and across, from -1 to 1 along the longer side."""
+    return [(torch.arange(n, device=device) * 2 + 1 - n) / max(rows, columns) for n in (rows, columns)]
 
 
 def _roughened(pictures: Pictures) -> Pictures:
@@ -72,15 +98,16 @@ def _roughened(pictures: Pictures) -> Pictures:
     blurred = F.avg_pool2d(pictures, 5, 1, 2, count_include_pad=False)
     pictures = pictures.lerp(blurred, random(-0.8, 1.2).clamp_max(1))
     pictures = pictures.mean(1, keepdim=True).lerp(pictures, random(0.3, 1.7)).clamp(1e-3, 1)
+    exposure = (random(0.35, 0.65) / pictures.mean((1, 2, 3), keepdim=True)) ** random(0.2, 1)
+    pictures = pictures * exposure
     patchy = F.interpolate(torch.randn_like(pictures[:, :1, :5, :5]), pictures.shape[2:], mode="bicubic")
-    pictures = pictures ** random(0.7, 1.6) * random(0.8, 1.3) * random(0.92, 1.08, 3)
+    pictures = pictures ** random(0.75, 1.6) * random(0.9, 1.3) * random(0.9, 1.1, 3)
     noise = torch.randn_like(pictures) * random(0, 0.17) ** 2
     return (pictures * (1 + patchy * random(0, 0.15)) + noise).clamp(0, 1)
 
 
 def _points(depth: Maps, tan: Tensor) -> Float[Tensor, "batch rows columns 3"]:
-    rows, columns = depth.shape[1:]
-    y, x = ((torch.arange(n, device=tan.device) * 2 + 1 - n) / max(rows, columns) for n in (rows, columns))
+    y, x = _axes(depth.shape[1], depth.shape[2], tan.device)
     scaled = depth * tan[:, None, None]
     return torch.stack([x * scaled, -y[:, None] * scaled, -depth], dim=-1)
 
@@ -91,30 +118,43 @@ def _normals(points: Tensor, step: int) -> Tensor:
     return F.normalize(torch.linalg.cross(across, down), dim=-1, eps=1e-8)
 
 
-def _losses(
-    head: DepthHead, pictures: Pictures, patches: Patches, depth: Maps, up: Tensor, tan: Tensor
-) -> Losses:
+def _losses(head: DepthHead, example: _Example) -> Losses:
+    pictures, patches, depth, normals, labels, up, tan, height_m = example
     lens_hidden = torch.rand_like(tan) < 0.25
     predicted = head(pictures.float(), patches.float(), tan * ~lens_hidden)
-    rendered = depth[:, 0, 0] > 0
+    rendered = height_m > 0
     depth = depth.clamp_min(0.05)
 
     def mean(errors: Tensor) -> Tensor:
-        return (errors.flatten(1).mean(1) * rendered).mean()
+        return (errors.reshape(len(errors), -1).mean(1) * rendered).mean()
+
+    def misclassified(logits: Tensor, label: Label) -> Tensor:
+        return mean(F.binary_cross_entropy_with_logits(logits, (labels == label).float(), reduction="none"))
 
     error = predicted.log_depth - depth.log()
-    shape_error = error - error.mean((1, 2), keepdim=True)
+    scale_error = error.mean((1, 2))
+    shape_error = error - scale_error[:, None, None]
     slopes = sum(mean(error[:, ::s, ::s].diff(dim=axis).abs()) for s in (1, 2, 4, 8) for axis in (1, 2))
     points = _points(depth, tan)
     ours = _points(predicted.log_depth.clamp(-4, 5).exp(), tan)
     # Normals are what keeps walls flat.
     tilt = sum(mean(1 - (_normals(ours, s) * _normals(points, s)).sum(-1)) for s in (2, 8))
-    on_floor = (points * up[:, None, None]).sum(-1) < -0.975
-    floor = F.binary_cross_entropy_with_logits(predicted.floor_logit, on_floor.float(), reduction="none")
-    return {
+    losses = {
         "depth": mean(shape_error.abs()) + 0.4 * mean(error.abs()),
-        "shape": torch.as_tensor(0.7 * slopes + 0.25 * tilt),
-        "floor": 0.3 * mean(floor),
+        "shape": torch.as_tensor(1.2 * slopes + 0.25 * tilt),
+        "floor": 0.4 * misclassified(predicted.floor_logit, Label.FLOOR),
         "up": 1.5 * (predicted.up - up).norm(dim=-1).mean(),
-        "lens": ((predicted.log_tan - tan.log()).abs() * lens_hidden * rendered).mean(),
+        "lens": mean((predicted.log_tan - tan.log()).abs() * lens_hidden),
+    }
+    logits = predicted.wall_and_ceiling_logits
+    if logits is None or predicted.normals is None or predicted.log_height is None:
+        return losses
+    height_error = predicted.log_height - height_m.clamp_min(0.1).log()
+    # A distance, unlike its square, is least for one of two normals that meet and not for their blend.
+    turned = ((predicted.normals - normals).square().sum(1) + 1e-4).sqrt()
+    return losses | {
+        "classes": 0.2
+        * (misclassified(logits[:, 0], Label.WALL) + misclassified(logits[:, 1], Label.CEILING)),
+        "normals": 0.7 * mean(turned),
+        "metres": 0.2 * mean(height_error.abs()) + 0.3 * mean((height_error + scale_error).abs()),
     }

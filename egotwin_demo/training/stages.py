@@ -13,13 +13,13 @@ from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.model.vocabulary import Vocabulary
-from egotwin_demo.scene.depth_net import Backbone, DepthHead
+from egotwin_demo.scene.depth_net import Backbone, DepthHead, stored_sizes
 from egotwin_demo.stage.network import StageNetwork, Variant
 from egotwin_demo.training import datasets
 from egotwin_demo.training.capture_data.examples import Examples
 from egotwin_demo.training.capture_data.rendered import performances
 from egotwin_demo.training.capture_loss import capture_losses
-from egotwin_demo.training.depth_loss import DepthLosses
+from egotwin_demo.training.depth_loss import PHOTO_ARRAYS, DepthLosses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Losses
 from egotwin_demo.training.motion_data.captions import known_actions
@@ -109,8 +109,9 @@ def train_joint(run: Run) -> None:
 
 
 def train_depth(run: Run) -> None:
-    data = datasets.read_all(run.cache / "photos", run.device)[0]
-    backbone, head = Backbone().to(run.device).eval(), run.to_train(DepthHead(), "depth")
+    data = datasets.read_all(run.cache / "photos", run.device, PHOTO_ARRAYS)[0]
+    head = run.to_train(DepthHead(stored_sizes(run.path("depth"))), "depth")
+    backbone = Backbone(head.sizes.backbone).to(run.device).eval()
     run.fit(
         "depth", head, "depth", DepthLosses(backbone, head, data, run.batch, thrifty=run.device.type == "cpu")
     )

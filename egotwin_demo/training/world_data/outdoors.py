@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from egotwin_demo.training.world_data.place import Finish, Place, Surface
+from egotwin_demo.training.world_data.place import Finish, Label, Place, Surface
 
 
 def furnish_outdoors(place: Place) -> None:
     rng, (x0, _, z0), (x1, _, z1) = place.rng, place.low, place.high
-    sky = place.picture(Finish.PANORAMA, "outdoor")
+    sky = place.picture(Finish.PANORAMA, "outdoor").labelled(Label.CEILING)
     place.add("ball", (0, -200, 0), (400, 400, 400), sky, shadow=False)
     built_up = rng.random() < 0.7
     ground = (
@@ -34,8 +34,8 @@ def furnish_outdoors(place: Place) -> None:
 
 def _facade(place: Place) -> Surface:
     if place.rng.random() < 0.12:
-        return place.picture(kinds="indoor")
-    return replace(place.material("wall", 0.5), finish=Finish.FACADE)
+        return place.picture(kinds="indoor").labelled(Label.WALL)
+    return replace(place.material("wall", 0.5), finish=Finish.FACADE, label=Label.WALL)
 
 
 def _terrace(place: Place, edge: float, outwards: int, storeys: float) -> None:
@@ -48,7 +48,7 @@ def _terrace(place: Place, edge: float, outwards: int, storeys: float) -> None:
         x = edge + outwards * (4 + rng.choice((0, 0, 0.3, 2)))
         if rng.random() < 0.9:
             place.add("box", (x, 0, z + length / 2), (8, height, length), _facade(place))
-            roof = place.material("wall ground", 0.6)
+            roof = place.material("wall ground", 0.6).labelled(Label.WALL)
             place.add("box", (x, height, z + length / 2), (8.5, 0.3, length), roof)
             place.add(
                 "box", (x, height, z + length / 2), (6, rng.uniform(0.4, 2), length * rng.random()), roof

@@ -9,52 +9,106 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.rooms.floor_plan import FloorPlan, Slot
+from egotwin_demo.rooms.shapes import pose
 from egotwin_demo.scene.camera import Lens, panorama_uv
 from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH
-from egotwin_demo.training.shards import Shard
+from egotwin_demo.training.shards import Shard, stacked
+from egotwin_demo.training.world_data.homes import generate_home
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
-from egotwin_demo.training.world_data.place import Place
+from egotwin_demo.training.world_data.place import Label, Place
 from egotwin_demo.training.world_data.props import picture
-from egotwin_demo.training.world_data.render_place import render_place
+from egotwin_demo.training.world_data.render_place import render_photos
 
 PHOTOS_PER_SHARD = 100
-_PATCHES = 32
-_VIEWS_PER_PLACE = 6
-_PANORAMA_CROPS = 10
+_SIDE, _MAP_SIDE = 32 * PATCH, 32 * OUTPUT_PER_PATCH
+_PANORAMA_CROPS = 6
+_HOME_SHARE = 0.55
+_Row = dict[str, Array]
 
 
 def photo_shard(scenes: Path, held_out: bool, seed: int, number: int) -> Shard:
-    """Crops of real panoramas have no depth (zeros), but teach which way is up in real pictures."""
+    """Crops of real panoramas have no depth or height (zeros), but teach which way is up in real pictures.
+
+    `surface` holds the normal in the camera's frame, times 127, and the `Label`.
+    """
     rng, props = Random(f"photos {held_out} {seed} {number}"), load_props(scenes, held_out)
-    side, depth_side = _PATCHES * PATCH, _PATCHES * OUTPUT_PER_PATCH
-    rows: list[tuple[Array, Array, Array, Lens]] = []
+    rows: list[_Row] = []
     while len(rows) < PHOTOS_PER_SHARD - _PANORAMA_CROPS:
-        place = generate_place(props, np.zeros((1, 2)), rng)
-        cameras = np.array([_camera(place) for _ in range(_VIEWS_PER_PLACE)])
-        lenses = [Lens.from_fov(rng.triangular(38, 105, 64)) for _ in cameras]
-        pictures, depths = render_place(place, cameras, lenses, 3 * depth_side)
-        for pixels, depth, camera, lens in zip(pictures, depths[:, 1::3, 1::3], cameras, lenses, strict=True):
-            if np.percentile(depth, 60) > 0.9 and np.percentile(depth, 5) > 0.3:
-                pixels = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
-                rows.append((pixels, depth / camera[1, 3], camera, lens))
+        if rng.random() < _HOME_SHARE:
+            place, plans = generate_home(props, rng)
+            rows += _photos(place, [_camera_in(rng.choice(plans[:1] * 4 + plans)) for _ in range(16)], 9)
+        else:
+            place = generate_place(props, np.zeros((1, 2)), rng)
+            rows += _photos(place, [_camera(place) for _ in range(8)], 3 if place.indoors else 7)
     del rows[PHOTOS_PER_SHARD - _PANORAMA_CROPS :]
     for _ in range(_PANORAMA_CROPS):
         panorama = picture(scenes / rng.choice(props.of("indoor indoor outdoor studio")))
         R_world_camera, lens = _orientation(rng.uniform(0, 7), rng), Lens.from_fov(rng.uniform(55, 105))
-        uv = panorama_uv(lens.rays(side, side) @ R_world_camera.T) * panorama.shape[1::-1] - 0.5
+        uv = panorama_uv(lens.rays(_SIDE, _SIDE) @ R_world_camera.T) * panorama.shape[1::-1] - 0.5
         pixels = cv2.remap(panorama, uv.astype(np.float32), None, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
-        rows.append((pixels, np.zeros((depth_side, depth_side)), R_world_camera, lens))
-    arrays = {
-        "photo": np.array([row[0] for row in rows]),
-        "depth": np.array([row[1] for row in rows], np.float16),
-        "up": np.array([row[2][1, :3] for row in rows], np.float32),
-        "tan": np.array([row[3].tan_x for row in rows], np.float32),
+        blank = np.zeros((_MAP_SIDE, _MAP_SIDE, 4), np.uint8)
+        rows.append(_row(pixels, blank[..., 0], blank, rot.rigid(R_world_camera, np.zeros(3)), lens))
+    return stacked(rows), []
+
+
+def _photos(place: Place, cameras: list[Float[Array, "4 4"]], most: int) -> list[_Row]:
+    rng = place.rng
+    place.reflected = rng.choice(place.props.of("indoor" if place.indoors else "outdoor"))
+    lenses = [Lens.from_fov(rng.triangular(42, 112, 70)) for _ in cameras]
+
+    def choose(depths: Array, labels: Array) -> list[int]:
+        """Views that nothing blocks, and that show more than a wall."""
+        near, middle = np.percentile(depths[:, ::8, ::8], (5, 60), axis=(1, 2))
+        furnished = (labels == Label.OTHER).mean((1, 2)) > [
+            0.25 * rng.random() * place.indoors for _ in cameras
+        ]
+        return np.flatnonzero((near > 0.3) & (middle > 0.85) & furnished)[:most].tolist()
+
+    chosen, *renders = render_photos(place, np.array(cameras), lenses, (3 * _SIDE // 2, _MAP_SIDE), choose)
+    return [
+        _row(pixels, depth / cameras[view][1, 3], surface, cameras[view], lenses[view])
+        for view, pixels, depth, surface in zip(chosen, *renders, strict=True)
+    ]
+
+
+def _row(pixels: Array, depth: Array, surface: Array, T_world_camera: Array, lens: Lens) -> _Row:
+    normals = (surface[..., :3] / np.float32(127.5) - 1) @ T_world_camera[:3, :3].astype(np.float32)
+    return {
+        "photo": cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA),
+        "depth": depth.astype(np.float16),
+        "surface": np.dstack([(127 * normals.clip(-1, 1)).round(), surface[..., 3]]).astype(np.int8),
+        "up": T_world_camera[1, :3].astype(np.float32),
+        "tan": np.array(lens.tan_x, np.float32),
+        "height": np.array(T_world_camera[1, 3], np.float32),
     }
-    return arrays, []
+
+
+def _camera_in(plan: FloorPlan) -> Float[Array, "4 4"]:
+    """A camera on free floor that looks across the room, or at a piece of furniture."""
+    rng, corners = plan.rng, np.array([wall.start for wall in plan.walls])
+    low, high = corners.min(0), corners.max(0)
+    for _ in range(30):
+        at = low + 0.2 + (high - low - 0.4) * [rng.betavariate(0.7, 0.7) for _ in range(3)]
+        if not Slot(pose((at[0], 0.3, at[2])), np.array([0.25, 1.5, 0.25])).overlaps(plan.filled):
+            break
+    at[1] = rng.uniform(1.3, 1.75) if rng.random() < 0.7 else rng.uniform(0.85, 1.35)
+    large = [slot for slot in plan.filled if slot.size.min() > 0.25]
+    if large and rng.random() < 0.45:
+        T_world_piece, size = rng.choices(large, [slot.size[0] * slot.size[2] for slot in large])[0]
+        away = at - T_world_piece[:3, 3] - [0, min(0.8 * size[1], 1.2), 0]
+        pitch = -np.arctan2(away[1], np.hypot(away[0], away[2])) * rng.uniform(0.5, 1.1)
+        R = rot.about("y", np.arctan2(away[0], away[2]) + rng.gauss(0, 0.25)) @ rot.about("x", pitch)
+        return rot.rigid(R @ rot.about("z", rng.gauss(0, 0.03)), at)
+    away = at - (low + high) / 2
+    yaw = np.arctan2(away[0], away[2]) + rng.gauss(0, 0.4)
+    if rng.random() < 0.25:
+        yaw = round(2 * yaw / np.pi) * np.pi / 2 + rng.gauss(0, 0.06)
+    return rot.rigid(_orientation(yaw, rng), at)
 
 
 def _orientation(yaw: float, rng: Random) -> Float[Array, "3 3"]:
-    pitch = rng.choices((rng.gauss(0, 2), rng.gauss(-13, 13), rng.uniform(-60, 30)), (25, 60, 15))[0]
+    pitch = rng.choices((rng.gauss(0, 2), rng.gauss(-11, 11), rng.uniform(-70, 50)), (25, 60, 15))[0]
     roll = rng.gauss(0, rng.choice((0.5, 2, 5)))
     return rot.about("y", yaw) @ rot.about("x", np.radians(pitch)) @ rot.about("z", np.radians(roll))
 

@@ -1,9 +1,9 @@
-// Generated places: a sun with shadows, two lamps, and darkening in corners and under things.
+// Generated places: a sun with shadows, lamps, a flash, and darkening in corners and under things.
 #ifdef VERTEX
 uniform mat4 clip_from_world, world_from_shape;
-in vec3 position, normal;
+in vec3 position, normal, colour;
 in vec2 uv;
-out vec3 world, facing, local;
+out vec3 world, facing, local, own_colour;
 out vec2 own_uv;
 out float along_axis;
 void main() {
@@ -11,19 +11,20 @@ void main() {
     facing = transpose(inverse(mat3(world_from_shape))) * normal;
     local = position;
     own_uv = uv;
+    own_colour = colour;
     gl_Position = clip_from_world * vec4(world, 1);
     along_axis = gl_Position.w == 1 ? gl_Position.z : gl_Position.w;  // shadow maps are orthographic
 }
 #else
 const int OWN = 0, TILED = 1, FACADE = 2, PICTURE = 3, GLOWING_PICTURE = 4, PANORAMA = 5;
+const int SHADOW_PASS = 0, LABEL_PASS = 1, FLOOR = 1;
 const float PI = 3.14159265;
-uniform sampler2D image, sun_map, overhead_map;
+uniform sampler2D image, sun_map, overhead_map, reflected;
 uniform mat4 sun_from_world, overhead_from_world;
-uniform int finish;
-uniform bool lit;
-uniform vec3 tint, eye, to_sun, sunlight, ambient, lamp_a, lamp_b, lamplight, room_low, room_high;
-uniform float contrast, scale, gloss;
-in vec3 world, facing, local;
+uniform int finish, label, pass;
+uniform vec3 tint, eye, to_sun, sunlight, ambient, lamplight, lamps[4], room_lows[4], room_highs[4];
+uniform float contrast, scale, gloss, mirroring, flash;
+in vec3 world, facing, local, own_colour;
 in vec2 own_uv;
 in float along_axis;
 layout(location = 0) out vec4 pixel;
@@ -63,7 +64,12 @@ vec3 albedo(vec3 n) {
 void main() {
     depth = vec4(along_axis);
     pixel = vec4(1);
-    if (!lit) return;
+    if (pass == SHADOW_PASS) return;
+    if (pass == LABEL_PASS) {
+        vec3 face = normalize(cross(dFdx(world), dFdy(world)));
+        pixel = vec4(face * 0.5 + 0.5, (world.y < 0.03 && face.y > 0.7 ? FLOOR : label) / 255.0);
+        return;
+    }
     if (finish == PANORAMA) {
         vec3 d = normalize(world - vec3(0, 1.6, 0));
         pixel.rgb = textureLod(image, vec2(scale - atan(d.x, d.z) / (2 * PI), acos(d.y) / PI), 0).rgb;
@@ -71,25 +77,34 @@ void main() {
     }
     vec3 to_eye = normalize(eye - world), n = normalize(facing);
     n *= dot(n, to_eye) < -0.1 ? -1 : 1;
-    vec3 colour = pow(max(albedo(n), 0), vec3(2.2));
+    vec3 colour = pow(max(albedo(n) * own_colour, 0), vec3(2.2));
     if (finish == GLOWING_PICTURE) {
         pixel.rgb = pow(colour * 2 + 0.15, vec3(1 / 2.2));
         return;
     }
-    vec3 to_walls = max(min(world - room_low, room_high - world), 0) + 3 * abs(n);
+    vec3 to_walls = vec3(0.3);
+    for (int i = 0; i < 4; i++) {
+        vec3 inside = min(world - room_lows[i], room_highs[i] - world);
+        if (all(greaterThan(inside, vec3(-0.01)))) to_walls = max(inside, 0);
+    }
+    to_walls += 3 * abs(n);
     vec3 corners = 1 - 0.45 * exp(-to_walls * 3.5);
     float sky = unblocked(overhead_map, overhead_from_world, world + 0.13 * n, 0.28);
     float open = corners.x * corners.y * corners.z * (0.3 + 0.7 * sky);
-    float sun = unblocked(sun_map, sun_from_world, world + 0.07 * n, 0.06);
+    float sun = dot(n, to_sun) <= 0 ? 0 : unblocked(sun_map, sun_from_world, world + 0.07 * n, 0.06);
     vec3 light = ambient * open * (0.85 + 0.15 * n.y + 0.12 * n.x) + sunlight * sun * max(dot(n, to_sun), 0);
     float shine = 0;
-    for (int i = 0; i < 2; i++) {
-        vec3 to_lamp = (i == 0 ? lamp_a : lamp_b) - world;
+    for (int i = 0; i < 4; i++) {
+        vec3 to_lamp = lamps[i] - world;
         float strength = open / (1 + 0.25 * dot(to_lamp, to_lamp));
         light += lamplight * strength * max(dot(n, normalize(to_lamp)), 0);
         shine += strength * pow(max(dot(n, normalize(normalize(to_lamp) + to_eye)), 0), 40);
     }
     vec3 radiance = colour * light + gloss * (shine * lamplight + 0.3 * ambient * pow(1 - abs(dot(n, to_eye)), 4));
+    vec3 r = reflect(-to_eye, n);
+    vec3 mirrored = textureLod(reflected, vec2(atan(r.x, r.z) / (2 * PI), acos(clamp(r.y, -1, 1)) / PI), 6 - 3 * gloss).rgb;
+    radiance += mirroring * gloss * open * (0.12 + pow(1 - abs(dot(n, to_eye)), 3)) * pow(mirrored, vec3(3));
+    radiance += flash * colour * abs(dot(n, to_eye)) / (1 + 0.3 * along_axis * along_axis);
     pixel.rgb = pow(1.25 * radiance / (1 + 0.45 * radiance), vec3(1 / 2.2));
 }
 #endif

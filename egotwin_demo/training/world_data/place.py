@@ -1,7 +1,7 @@
 """A generated place, and the helpers that put things in it."""
 
 import colorsys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from random import Random
 
@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.training.world_data.props import Props
 
 Vector = tuple[float, float, float] | Float[Array, "3"]
@@ -26,6 +27,15 @@ class Finish(IntEnum):
     PANORAMA = 5
 
 
+class Label(IntEnum):
+    """What a pixel shows. `place.glsl` tells the floor by its height."""
+
+    OTHER = 0
+    FLOOR = 1
+    WALL = 2
+    CEILING = 3
+
+
 @dataclass(frozen=True)
 class Surface:
     finish: Finish = Finish.OWN
@@ -34,11 +44,15 @@ class Surface:
     contrast: float = 1.0  # 0 leaves only the tint
     scale: float = 1.0
     gloss: float = 0.1
+    label: Label = Label.OTHER
+
+    def labelled(self, label: Label) -> "Surface":
+        return replace(self, label=label)
 
 
 @dataclass(frozen=True)
 class Thing:
-    shape: str
+    shape: str | Mesh
     world_from_shape: Float[Array, "4 4"]
     surface: Surface
     casts_shadow: bool
@@ -56,9 +70,19 @@ class Place:
     indoors: bool
     things: list[Thing] = field(default_factory=list)
     footprints: list[Float[Array, "2 2"]] = field(default_factory=list)
+    side_rooms: list[Float[Array, "2 3"]] = field(default_factory=list)  # at most three
+    lamps: list[Float[Array, "3"]] = field(default_factory=list)  # two more are put anywhere
+    reflected: str | None = None  # the panorama that glossy things mirror
+    flash: float = 0.0  # the strength of a light at the camera
 
     def add(
-        self, shape: str, at: Vector, scale: Vector, surface: Surface, yaw: float = 0, shadow: bool = True
+        self,
+        shape: str | Mesh,
+        at: Vector,
+        scale: Vector,
+        surface: Surface,
+        yaw: float = 0,
+        shadow: bool = True,
     ) -> None:
         matrix = rot.rigid(rot.about("y", yaw) * np.array(scale), np.array(at))
         self.things.append(Thing(shape, matrix, surface, shadow))

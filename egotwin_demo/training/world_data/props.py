@@ -13,6 +13,8 @@ from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
 
+HEAPS = ("heap 1", "heap 2", "heap 3", "heap 4")  # crumpled, like clothes and bags
+
 
 class Shape(NamedTuple):
     vertices: Float[Array, "vertices 3"]
@@ -50,12 +52,28 @@ def picture(path: Path) -> UInt8[Array, "height width 3"]:
     return iio.imread(path, mode="RGB")
 
 
+def _primitive(name: str) -> trimesh.Trimesh:
+    if name == "ball":
+        return trimesh.creation.icosphere(2, 0.5)
+    if name in HEAPS:
+        ball, rng = trimesh.creation.icosphere(3, 0.5), np.random.default_rng(HEAPS.index(name))
+        waves = np.sin(ball.vertices @ rng.normal(0, 9, (3, 12)) + rng.uniform(0, 7, 12))
+        return trimesh.Trimesh(
+            ball.vertices * (0.7 + 0.45 * np.abs(waves).mean(1, keepdims=True)), ball.faces
+        )
+    mesh = (
+        trimesh.creation.box()
+        if name == "box"
+        else trimesh.creation.cylinder(0.5, segment=[(0, -0.5, 0), (0, 0.5, 0)])
+    )
+    mesh.unmerge_vertices()
+    return mesh
+
+
 def shapes(scenes: Path, name: str) -> list[Shape]:
-    """ "box" and "ball" are one metre across; like furniture, they stand on the origin."""
-    if name in ("box", "ball"):
-        mesh = trimesh.creation.box() if name == "box" else trimesh.creation.icosphere(2, 0.5)
-        if name == "box":
-            mesh.unmerge_vertices()
+    """A piece of furniture's parts, or a primitive that is one metre across. Each stands on the origin."""
+    if name in ("box", "ball", "drum", *HEAPS):
+        mesh = _primitive(name)
         vertices = mesh.vertices + np.array([0, 0.5, 0])
         return [Shape(vertices, mesh.vertex_normals, vertices[:, :2], mesh.faces, np.ones(3), None)]
     parts = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import moderngl
 import numpy as np
@@ -14,12 +15,15 @@ from egotwin_demo.render.canvas import Canvas, canvas, program, set_uniforms
 from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.training.world_data.place import Finish, Place
 from egotwin_demo.training.world_data.props import picture, shapes
 
 _SHADER = Path(__file__).with_name("place.glsl")
 _FARTHEST_M = 60.0
 _Part = tuple[moderngl.VertexArray, Float[Array, "3"], moderngl.Texture]
+_Draw = Callable[[Float[Array, "4 4"], int], None]
+_SHADOW_PASS, _LABEL_PASS, _LIT_PASS = range(3)
 
 
 @cache
@@ -32,7 +36,14 @@ def _parts(scenes: Path, name: str) -> list[_Part]:
     kept = Canvas()  # props stay on the card for the life of the process
     return [
         (
-            kept.mesh(program(_SHADER), s.faces, position=s.vertices, normal=s.normals, uv=s.uv),
+            kept.mesh(
+                program(_SHADER),
+                s.faces,
+                position=s.vertices,
+                normal=s.normals,
+                uv=s.uv,
+                colour=np.ones_like(s.vertices),
+            ),
             s.colour,
             _texture(None) if s.image is None else kept.texture(s.image),
         )
@@ -40,34 +51,75 @@ def _parts(scenes: Path, name: str) -> list[_Part]:
     ]
 
 
-def _draw(place: Place, clip_from_world: Float[Array, "4 4"], lit: bool) -> None:
-    shader, scenes = program(_SHADER), place.props.scenes
-    set_uniforms(shader, clip_from_world=clip_from_world, lit=lit)
-    for thing in place.things:
-        if not (lit or thing.casts_shadow):
-            continue
-        surface = thing.surface
-        set_uniforms(shader, world_from_shape=thing.world_from_shape, finish=int(surface.finish))
-        set_uniforms(shader, contrast=surface.contrast, scale=surface.scale, gloss=surface.gloss)
-        for triangles, colour, texture in _parts(scenes, thing.shape):
-            own = surface.finish == Finish.OWN or surface.image is None
-            (texture if own else _texture(scenes / str(surface.image))).use(0)
-            set_uniforms(shader, tint=colour * surface.tint if own else np.array(surface.tint))
-            triangles.render()
+def _uploaded(place: Place, on: Canvas) -> list[tuple[dict[str, Any], list[_Part], bool]]:
+    """Each thing's uniforms and parts, and whether it casts a shadow. What hides others comes first."""
+    scenes, drawn = place.props.scenes, []
+    for thing in sorted(place.things, key=lambda thing: thing.surface.label):
+        shape, surface = thing.shape, thing.surface
+        parts = _parts(scenes, shape) if isinstance(shape, str) else [_mesh_part(shape, on)]
+        if surface.finish == Finish.OWN:
+            parts = [(triangles, colour * surface.tint, texture) for triangles, colour, texture in parts]
+        else:
+            image = _texture(scenes / str(surface.image))
+            parts = [(triangles, np.array(surface.tint), image) for triangles, _, _ in parts]
+        uniforms = {
+            "world_from_shape": tuple(thing.world_from_shape.T.flat),
+            "finish": int(surface.finish),
+            "label": int(surface.label),
+            "contrast": surface.contrast,
+            "scale": surface.scale,
+            "gloss": surface.gloss,
+        }
+        drawn.append((uniforms, parts, thing.casts_shadow))
+    return drawn
 
 
-def _light(place: Place, on: Canvas) -> None:
+def _mesh_part(mesh: Mesh, on: Canvas) -> _Part:
+    a, b, c = mesh.triangles.transpose(1, 0, 2)
+    faces, normals = np.cross(b - a, c - a), np.zeros_like(mesh.vertices)
+    # Both sides of a leaf share their vertices, so each face also counts as seen from above.
+    np.add.at(normals, mesh.faces, (faces + 1e-3 * np.abs(faces))[:, None])
+    attributes = {
+        "position": mesh.vertices,
+        "normal": rot.unit(normals + 1e-12),
+        "uv": mesh.uv,
+        "colour": mesh.colours,
+    }
+    return on.mesh(program(_SHADER), mesh.faces, **attributes), np.ones(3), on.texture(mesh.texture)
+
+
+def _drawer(place: Place, on: Canvas) -> _Draw:
+    shader, things = program(_SHADER), _uploaded(place, on)
+
+    def draw(clip_from_world: Float[Array, "4 4"], pass_: int) -> None:
+        set_uniforms(shader, **{"clip_from_world": clip_from_world, "pass": pass_})
+        for uniforms, parts, casts_shadow in things:
+            if pass_ == _SHADOW_PASS and not casts_shadow:
+                continue
+            set_uniforms(shader, **uniforms)
+            for triangles, tint, texture in parts:
+                texture.use(0)
+                set_uniforms(shader, tint=tint)
+                triangles.render()
+
+    return draw
+
+
+def _light(place: Place, on: Canvas, draw: _Draw) -> None:
     rng, shader = place.rng, program(_SHADER)
     to_sun = rot.unit(np.array([rng.gauss(0, 1), rng.uniform(0.5, 1.8), rng.gauss(0, 1)]))
-    radius = min(np.linalg.norm(place.high - place.low) / 2, 30)
+    rooms = np.array([(place.low, place.high), *place.side_rooms] * 4)[:4]
+    low, high = rooms[:, 0].min(0), rooms[:, 1].max(0)
+    radius = min(np.linalg.norm(high - low) / 2, 30)
     views = []
     for towards_light in (to_sun, np.array([0, 1.0, 0])):
         R_world_light = rot.between(np.array([0, 0, 1.0]), towards_light)
-        T_world_light = rot.rigid(R_world_light, (place.low + place.high) / 2 * [1, 0, 1])
+        T_world_light = rot.rigid(R_world_light, (low + high) / 2 * [1, 0, 1])
         views.append(np.diag([1 / radius, 1 / radius, -1 / 80, 1]) @ np.linalg.inv(T_world_light))
     for unit in (1, 2):
         _texture(None).use(unit)
-    _, depths = on.views(lambda _, matrix: _draw(place, matrix, False), np.array(views), 768, True)
+    _texture(place.props.scenes / place.reflected if place.reflected else None).use(3)
+    _, depths = on.views(lambda _, matrix: draw(matrix, _SHADOW_PASS), np.array(views), 768, True)
     for unit, depth in enumerate(depths, start=1):
         shadow_map = on.texture(depth[::-1, :, None], repeat=False)
         shadow_map.filter = (moderngl.NEAREST, moderngl.NEAREST)
@@ -77,16 +129,17 @@ def _light(place: Place, on: Canvas) -> None:
         return strength * (1 + rng.gauss(0.04, 0.09) * np.array([1, 0, -1]))
 
     lamps = [place.anywhere() + [0, rng.uniform(1.6, 2.4), 0] for _ in range(2)]
+    lamps = [*place.lamps, *lamps, *np.full((2, 3), 1e4)][:4]
     walls = 0 if place.indoors else 1000
     set_uniforms(shader, sun_map=1, overhead_map=2, sun_from_world=views[0], overhead_from_world=views[1])
-    set_uniforms(shader, room_low=place.low - walls, room_high=place.high + walls, to_sun=to_sun)
+    set_uniforms(shader, room_lows=rooms[:, 0] - walls, room_highs=rooms[:, 1] + walls, to_sun=to_sun)
+    set_uniforms(shader, reflected=3, mirroring=0.7 * bool(place.reflected), flash=place.flash)
     set_uniforms(
         shader,
         sunlight=tinted(rng.random() ** 2 * (0.7 if place.indoors else 2.2)),
         ambient=tinted(rng.uniform(0.12, 0.65) + 0.3 * (not place.indoors)),
-        lamplight=tinted(rng.uniform(0.2, 1.5) * place.indoors),
-        lamp_a=lamps[0],
-        lamp_b=lamps[1],
+        lamplight=tinted(rng.uniform(0.2, 1.5) * place.indoors / (1 + len(place.lamps) / 2)),
+        lamps=np.array(lamps),
     )
 
 
@@ -99,16 +152,54 @@ def render_place(
     make_wearer: Callable[[Canvas], Wearer] | None = None,
 ) -> tuple[UInt8[Array, "views size size 3"], Float[Array, "views size size"]]:
     with canvas() as on:
-        _light(place, on)
+        draw_place = _drawer(place, on)
+        _light(place, on, draw_place)
         wearer = make_wearer(on) if make_wearer else None
 
         def draw(view: int, clip_from_world: Float[Array, "4 4"]) -> None:
             set_uniforms(program(_SHADER), eye=Ts_world_camera[view, :3, 3])
-            _draw(place, clip_from_world, lit=True)
+            draw_place(clip_from_world, _LIT_PASS)
             if wearer and (view or wearer.with_head):  # a user's photo does not show our body
                 wearer.draw(view, clip_from_world, shadow=False)  # it would spoil the depth
 
         clip = np.array([lens.clip_matrix() for lens in lenses]) @ np.linalg.inv(Ts_world_camera)
         pictures, depths = on.views(draw, clip, size, with_depth=True)
-    # A pixel that nothing covered has no depth, and counts as sky.
-    return pictures[..., :3], np.where(depths > 0, np.minimum(depths, _FARTHEST_M), _FARTHEST_M)
+    return pictures[..., :3], _with_sky(depths)
+
+
+@on_gl_thread
+def render_photos(
+    place: Place,
+    Ts_world_camera: Float[Array, "views 4 4"],
+    lenses: list[Lens],
+    sizes: tuple[int, int],
+    choose: Callable[[Array, Array], list[int]],
+) -> tuple[
+    list[int],
+    UInt8[Array, "chosen size size 3"],
+    Float[Array, "chosen side side"],
+    UInt8[Array, "chosen side side 4"],
+]:
+    """The views that `choose` picks from all depths and labels, with their pictures, depths and surfaces.
+
+    `sizes` are those of the pictures and of the rest. A surface is a world normal, from 0 to 255, and a label.
+    """
+    with canvas() as on:
+        draw = _drawer(place, on)
+        _light(place, on, draw)
+        clip = np.array([lens.clip_matrix() for lens in lenses]) @ np.linalg.inv(Ts_world_camera)
+        surfaces, depths = on.views(lambda _, matrix: draw(matrix, _LABEL_PASS), clip, sizes[1], True)
+        depths = _with_sky(depths)
+        chosen = choose(depths, surfaces[..., 3])
+
+        def lit(view: int, clip_from_world: Float[Array, "4 4"]) -> None:
+            set_uniforms(program(_SHADER), eye=Ts_world_camera[chosen[view], :3, 3])
+            draw(clip_from_world, _LIT_PASS)
+
+        pictures = on.views(lit, clip[chosen], sizes[0])[0] if chosen else surfaces[:0]
+    return chosen, pictures[..., :3], depths[chosen], surfaces[chosen]
+
+
+def _with_sky(depths: Array) -> Array:
+    """A pixel that nothing covered has no depth, and counts as sky."""
+    return np.where(depths > 0, np.minimum(depths, _FARTHEST_M), _FARTHEST_M)

@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.training.world_data.place import Finish, Place, Surface
+from egotwin_demo.training.world_data.place import Finish, Label, Place, Surface
 
 _THEMES = (
     "sofa sofa sofa armchair shelf cabinet plant floor_lamp",
@@ -35,10 +35,10 @@ def furnish_room(place: Place) -> None:
     place.add("box", centre - [0, 0.1, 0], span, place.material("floor wood", 0.2), shadow=False)
     white = Surface(tint=np.full(3, rng.uniform(0.75, 0.97)))
     ceiling = white if rng.random() < 0.8 else place.material("wall wood")
-    place.add("box", centre + [0, height, 0], span, ceiling, shadow=False)
+    place.add("box", centre + [0, height, 0], span, ceiling.labelled(Label.CEILING), shadow=False)
     paint, trim, theme = (
-        place.material("wall", 0.8),
-        rng.choice((white, place.material("wood"))),
+        place.material("wall", 0.8).labelled(Label.WALL),
+        rng.choice((white, place.material("wood"))).labelled(Label.WALL),
         rng.choice(_THEMES),
     )
     corners = [(x0, z0, 0, x1 - x0), (x1, z0, -1, z1 - z0), (x1, z1, 2, x1 - x0), (x0, z1, 1, z1 - z0)]
@@ -47,7 +47,7 @@ def furnish_room(place: Place) -> None:
     for wall in rng.sample(walls, rng.choice((0, 0, 1, 1, 2))):
         _partition(place, wall, paint)
     for wall in walls:
-        own = paint if rng.random() < 0.8 else place.material("wall wood", 0.5)
+        own = paint if rng.random() < 0.8 else place.material("wall wood", 0.5).labelled(Label.WALL)
         place.add("box", wall.at(wall.length / 2, 0, -0.05), (wall.length, height, 0.1), own, wall.yaw, False)
         place.add("box", wall.at(wall.length / 2, 0, 0), (wall.length, 0.1, 0.03), trim, wall.yaw, False)
         _hang(place, wall, trim)
@@ -76,7 +76,9 @@ def furnish_room(place: Place) -> None:
         place.add("box", place.anywhere(), size, rug, shadow=False)
     for _ in range(rng.randint(0, 2)):
         drop, at = rng.uniform(0.2, 0.7), place.anywhere(0.6)
-        place.add("box", at + [0, height - drop, 0], (0.015, drop, 0.015), trim, shadow=False)
+        place.add(
+            "box", at + [0, height - drop, 0], (0.015, drop, 0.015), trim.labelled(Label.OTHER), shadow=False
+        )
         lamp = Surface(tint=place.colour() * 1.6)
         place.add("ball", at + [0, height - drop - 0.1, 0], (0.35, 0.2, 0.35), lamp, shadow=False)
 
@@ -118,16 +120,21 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
         along += width + rng.uniform(0.1, 2.2)
         if kind == "door":
             if place.claim(wall.at(middle, 0, 0.3), (width, 2, 0.6), wall.yaw):
-                place.add(
-                    place.pick("door")[0], wall.at(middle, 0, 0), (1, 1, 0.6), place.upholstery(), wall.yaw
-                )
+                door, finish = place.pick("door")[0], place.upholstery().labelled(Label.WALL)
+                place.add(door, wall.at(middle, 0, 0), (1, 1, 0.6), finish, wall.yaw)
         elif kind == "curtain":
             cloth = place.material("fabric", 0.9)
             for fold in np.arange(-width / 2, width / 2, 0.11):
                 size = (0.09, place.high[1] - 0.2, 0.09)
                 place.add("box", wall.at(middle + fold, 0.05, 0.08), size, cloth, wall.yaw + 0.8, False)
         elif kind == "shelf":
-            place.add("box", wall.at(middle, sill + 0.3, 0.12), (width, 0.03, 0.24), trim, wall.yaw)
+            place.add(
+                "box",
+                wall.at(middle, sill + 0.3, 0.12),
+                (width, 0.03, 0.24),
+                trim.labelled(Label.OTHER),
+                wall.yaw,
+            )
             _clutter(place, wall.at(middle, sill + 0.3, 0.12), np.array([width, 0.03, 0.1]), wall.yaw)
         else:
             view = place.picture()
@@ -135,7 +142,7 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 sill, view = rng.uniform(0.2, 1.0), place.picture(Finish.GLOWING_PICTURE, "outdoor")
                 tall = place.high[1] - sill - 0.35
                 place.add("box", wall.at(middle, sill, 0), (0.05, tall, 0.09), trim, wall.yaw, False)
-            frame = trim if kind == "window" else Surface(tint=place.colour())
+            frame = trim if kind == "window" else Surface(tint=place.colour(), label=Label.WALL)
             place.add(
                 "box",
                 wall.at(middle, sill - 0.04, 0),
@@ -144,7 +151,14 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 wall.yaw,
                 False,
             )
-            place.add("box", wall.at(middle, sill, 0), (width, tall, 0.06), view, wall.yaw, False)
+            place.add(
+                "box",
+                wall.at(middle, sill, 0),
+                (width, tall, 0.06),
+                view.labelled(Label.WALL),
+                wall.yaw,
+                False,
+            )
 
 
 def _partition(place: Place, wall: _Wall, paint: Surface) -> None:

@@ -1,0 +1,367 @@
+"""Crowds a room of a generated home with parametric and modelled furniture."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+
+from egotwin_demo.rooms import decor, kitchen, seating, storage, tables, textures
+from egotwin_demo.rooms.contents import interior
+from egotwin_demo.rooms.floor_plan import FloorPlan, Slot
+from egotwin_demo.rooms.fronts import Style, random_style
+from egotwin_demo.rooms.groups import Group, placed
+from egotwin_demo.rooms.layout import ARRANGEMENTS
+from egotwin_demo.rooms.palette import Palette
+from egotwin_demo.rooms.shapes import Material, Point, cushion, pose, wooden
+from egotwin_demo.training.world_data.place import Label, Place, Surface, Thing
+from egotwin_demo.training.world_data.props import HEAPS
+from egotwin_demo.training.world_data.restyling import add_box, add_group, any_palette
+
+# How often each kind of room is drawn, what it has, and what else it may have.
+KINDS = {
+    "kitchen": (30, "units units units units island table", "table chair stool cabinet bin shelf appliance box"),
+    "bedroom": (
+        24,
+        "bed bed dresser nightstand",
+        "wardrobe dresser nightstand desk chair armchair lamp rail box",
+    ),
+    "living": (
+        20,
+        "sofa low_table tv",
+        "sofa armchair bookcase cabinet dresser lamp plant nightstand shelf table",
+    ),
+    "dining": (9, "table cabinet", "table dresser bookcase chair plant units sofa bench"),
+    "office": (10, "desk desk", "desk bookcase shelf cabinet chair bin box plant table armchair"),
+    "hallway": (7, "", "dresser bookcase plant box rail bench fridge"),
+}
+_Build = Callable[[Point, Palette, Random], Group]
+# Each parametric piece's least and greatest size, and its builder.
+_PIECES: dict[str, tuple[Point, Point, _Build]] = {
+    "bed": ((0.95, 0.75, 1.95), (1.95, 1.4, 2.15), seating.bed),
+    "sofa": ((1.4, 0.75, 0.8), (2.4, 0.98, 1.0), seating.sofa),
+    "armchair": ((0.7, 0.78, 0.75), (1.05, 1.05, 0.9), seating.sofa),
+    "dresser": (
+        (0.6, 0.7, 0.42),
+        (1.6, 1.3, 0.55),
+        lambda size, *rest: storage.chest("dresser", size, [], *rest),
+    ),
+    "nightstand": (
+        (0.38, 0.5, 0.36),
+        (0.6, 0.7, 0.45),
+        lambda size, *rest: storage.chest("nightstand", size, [], *rest),
+    ),
+    "cabinet": (
+        (0.6, 0.6, 0.36),
+        (1.4, 1.2, 0.52),
+        lambda size, *rest: storage.chest("cabinet", size, [], *rest),
+    ),
+    "wardrobe": ((0.7, 1.75, 0.5), (1.5, 2.2, 0.65), storage.wardrobe),
+    "bookcase": ((0.55, 0.8, 0.26), (1.3, 2.15, 0.38), storage.bookcase),
+    "desk": ((1.0, 0.72, 0.55), (1.8, 0.78, 0.8), tables.desk),
+    "fridge": ((0.55, 1.45, 0.6), (0.92, 1.9, 0.78), kitchen.fridge),
+    "plant": ((0.4, 0.5, 0.4), (0.9, 1.8, 0.9), decor.plant),
+    "lamp": ((0.3, 1.3, 0.3), (0.5, 1.8, 0.5), lambda size, palette, _: decor.lamp(size, palette)),
+    "chair": (
+        (0.4, 0.8, 0.45),
+        (0.5, 1.05, 0.55),
+        lambda size, palette, _: [seating.chair(size, palette.wood)],
+    ),
+    "stool": (
+        (0.3, 0.45, 0.3),
+        (0.4, 0.78, 0.4),
+        lambda size, palette, _: [seating.stool(size, palette.wood)],
+    ),
+    "table": (
+        (0.8, 0.72, 0.7),
+        (1.9, 0.78, 1.05),
+        lambda size, palette, _: [tables.table(size, palette.wood)],
+    ),
+    "low_table": (
+        (0.5, 0.35, 0.45),
+        (1.3, 0.55, 0.7),
+        lambda size, palette, _: [tables.table(size, palette.wood)],
+    ),
+    "rail": (
+        (0.6, 1.6, 0.5),
+        (1.4, 2.0, 0.6),
+        lambda size, *rest: placed(interior("wardrobe", size, *rest), (0, 0, size[2] / 2)),
+    ),
+}
+_IN_THE_OPEN = {
+    "table": 0.8,
+    "low_table": 1,
+    "sofa": 0.25,
+    "armchair": 0.6,
+    "chair": 0.6,
+    "stool": 0.6,
+    "box": 0.5,
+    "desk": 0.2,
+}
+
+
+def furnish_home_room(place: Place, plan: FloorPlan, kind: str, sparse: bool) -> None:
+    rng, palette = place.rng, any_palette(place)
+    _, usual, others = KINDS[kind]
+    for _ in range(rng.choice((0, 0, 1, 1)) + (kind == "hallway")):
+        ARRANGEMENTS["door"](plan, palette, ())
+    names = [name for index, name in enumerate(usual.split()) if not index or rng.random() < 0.7]
+    names += rng.choices(others.split(), k=rng.randint(1, 4) if sparse else rng.randint(3, 12))
+    for name in names[: 4 if sparse else None]:
+        if name == "units":
+            _units(place, plan, palette)
+        elif name == "island":
+            _island(place, plan, palette)
+        elif name == "tv":
+            ARRANGEMENTS["tv"](plan, any_palette(place), ())
+        else:
+            _piece(place, plan, name, rng.choice((palette, any_palette(place))))
+    for name in ("window", "ceiling light", "picture"):
+        if rng.random() < 0.25:
+            ARRANGEMENTS[name](plan, palette, ())
+    for _ in range(rng.randint(0, 7)):
+        _hang(place, plan)
+    for group in plan.groups:
+        add_group(place, group)
+
+
+def _open_floor(plan: FloorPlan, size: Point) -> Slot | None:
+    rng, corners = plan.rng, np.array([wall.start for wall in plan.walls])
+    for _ in range(15):
+        at = corners.min(0) + np.ptp(corners, axis=0) * [rng.uniform(0.1, 0.9), 0, rng.uniform(0.1, 0.9)]
+        yaw = rng.randrange(4) * np.pi / 2 + rng.choice((0, 0, rng.uniform(-0.8, 0.8)))
+        if plan.fits(slot := Slot(pose(at, yaw), np.array(size))):
+            return slot
+    return None
+
+
+def _modelled(place: Place, slot: Slot, name: str, surface: Surface) -> None:
+    stretch = np.diag([*(slot.size / place.props.sizes[name]), 1])
+    place.things.append(Thing(name, slot.T_world_piece @ stretch, surface, True))
+
+
+def _piece(place: Place, plan: FloorPlan, name: str, palette: Palette) -> None:
+    rng, model = place.rng, None
+    if name not in _PIECES or (place.props.of(name) and rng.random() < 0.35):
+        model, _, size = place.pick(name)
+    else:
+        size = np.array([rng.uniform(*ends) for ends in zip(*_PIECES[name][:2], strict=True)])
+        size[2] = size[0] if name in ("plant", "lamp", "stool") else size[2]
+    in_the_open = rng.random() < _IN_THE_OPEN.get(name, 0.03)
+    slot = (
+        _open_floor(plan, size)
+        if in_the_open
+        else plan.find(size, out_m=rng.uniform(0.02, 0.08), clear_m=0.35)
+    )
+    if not slot:
+        return
+    if model:
+        _modelled(place, slot, model, place.upholstery())
+        plan.filled.append(slot)
+    elif "table" in name and rng.random() < 0.3:
+        _covered_table(place, slot)
+        plan.filled.append(slot)
+    else:
+        plan.add(slot, _PIECES[name][2](size, palette, rng))
+    if name == "bed" and not model:
+        _bedding(place, slot)
+    if name in ("table", "desk") and size[1] > 0.6:
+        _chairs(place, plan, slot, palette, 4 if name == "table" else 1)
+    elif not in_the_open:
+        plan.keep_clear(slot, 0.3)
+
+
+def _covered_table(place: Place, slot: Slot) -> None:
+    """A round table on a pedestal, or one under a cloth."""
+    rng, (width, height, depth) = place.rng, slot.size
+    shape, hang = rng.choice(("drum", "drum", "box")), rng.choice((0.03, 0.03, rng.uniform(0.12, 0.3)))
+    surface = place.material("wood" if hang < 0.1 else "fabric floor indoor", 0.5)
+    for y, size in (
+        (height - hang, (width, hang, depth)),
+        (0, (0.12, height - hang, 0.12)),
+        (0, (0.45, 0.04, 0.45)),
+    ):
+        place.things.append(
+            Thing(shape, slot.T_world_piece @ pose((0, y, 0)) @ np.diag([*size, 1]), surface, True)
+        )
+
+
+def _bedding(place: Place, bed: Slot) -> None:
+    """Perhaps a valance, a spread that hides the frame, or a rumpled duvet, and heaps of pillows."""
+    rng, (width, _, depth) = place.rng, bed.size
+    cover = rng.choice((place.material("fabric floor indoor wall", 0.7), Surface(tint=np.full(3, 0.93))))
+    if rng.random() < 0.5:
+        add_box(place, bed.T_world_piece, (width - 0.05, 0.34, depth - 0.05), place.material("fabric", 0.9))
+    if rng.random() < 0.6:
+        top = rng.uniform(0.58, 0.68)
+        spread = cushion(
+            (-width / 2 - 0.03, rng.uniform(0, 0.3), rng.uniform(0.05, 0.6) - depth / 2),
+            (width / 2 + 0.03, top, depth / 2 + 0.03),
+            Material(np.ones(3)),
+            0.1,
+        )
+        place.things.append(Thing(spread, bed.T_world_piece, cover, True))
+    heaps = [((0, 0.42, 0.2), (1.05 * width, rng.uniform(0.25, 0.4), 0.85 * depth), cover)] * (
+        rng.random() < 0.4
+    )
+    heaps += [
+        (
+            (rng.uniform(-0.3, 0.3) * width, 0.55, rng.uniform(0.2, 0.5) - depth / 2),
+            (0.65, 0.4, 0.3),
+            rng.choice((cover, place.material("fabric", 0.9))),
+        )
+        for _ in range(rng.randint(0, 4))
+    ]
+    for at, size, surface in heaps:
+        place.things.append(
+            Thing(rng.choice(HEAPS), bed.T_world_piece @ pose(at) @ np.diag([*size, 1]), surface, True)
+        )
+
+
+def _chairs(place: Place, plan: FloorPlan, table: Slot, palette: Palette, sides: int) -> None:
+    """Chairs that are pushed under a table or drawn out, or stools at a counter."""
+    rng, high = place.rng, table.size[1] > 0.85
+    model, _, size = place.pick("chair")
+    modelled, surface = rng.random() < 0.5 and not high, place.upholstery()
+    size = size if modelled else np.array((0.36, 0.7, 0.36) if high else (0.44, rng.uniform(0.8, 1.05), 0.5))
+    for turn in (0, 2, 1, 3)[: rng.randint(1, sides)]:
+        length, reach = table.size[::2][:: -1 if turn % 2 else 1]
+        for along in (
+            np.arange(count := max(1, int(length / 0.6)) if sides > 1 else 1) - (count - 1) / 2
+        ) * 0.6:
+            out = reach / 2 + (0.25 if high else rng.uniform(-0.05, 0.4))
+            slot = table.beside((0, 0, 0), size, turn * np.pi / 2).beside(
+                (along, 0, out), size, np.pi + rng.gauss(0, 0.2)
+            )
+            if slot.overlaps(plan.masonry + [other for other in plan.filled if other is not table]):
+                continue
+            if modelled:
+                _modelled(place, slot, model, surface)
+                plan.filled.append(slot)
+            else:
+                plan.add(slot, [(seating.stool if high else seating.chair)(size, palette.wood)])
+
+
+def _kitchen_finish(palette: Palette) -> tuple[Style, Material]:
+    """The same for every unit that has this palette."""
+    rng = Random(float(palette.accent.sum()))
+    style = random_style(
+        rng.choice((wooden(palette.wood), wooden(palette.wood), Material(palette.trim))), palette, rng
+    )
+    tops = (
+        wooden(palette.floor),
+        Material(palette.lit(rng.uniform(0.1, 0.95)), textures.stone(), 0.6),
+        Material(palette.lit(rng.choice((0.12, 0.9)))),
+    )
+    return style, rng.choice(tops)
+
+
+def _units(place: Place, plan: FloorPlan, palette: Palette) -> None:
+    """Kitchen units along most of one wall."""
+    rng, wall = place.rng, place.rng.choice(plan.walls)
+    (style, top), along = _kitchen_finish(palette), rng.choice((0.005, 0.005, 0.65))
+    height, upper_y = rng.uniform(0.87, 0.93), rng.uniform(1.36, 1.52)
+    upper_m = min(rng.uniform(0.6, 1.0), plan.ceiling_m - upper_y)
+    end = min(wall.length_m, along + rng.uniform(2.5, 6))
+    while end - along > 0.35:
+        kind = rng.choices(("doors", "drawers", "sink", "stove", "fridge", "tall"), (6, 2, 2, 2, 2.5, 0.5))[0]
+        width = min(
+            rng.uniform(0.6, 0.9) if kind in ("sink", "stove", "fridge") else rng.uniform(0.4, 0.9),
+            end - along - 0.005,
+        )
+        kind = kind if width > 0.55 else "doors"
+        size = {"fridge": (width, rng.uniform(1.5, 1.85), 0.75), "tall": (width, 2.1, 0.64)}.get(
+            kind, (width, height, 0.64)
+        )
+        slot = Slot(wall.pose(along + width / 2, 0, size[2] / 2), np.array(size))
+        along += width
+        if not plan.fits(slot):
+            along -= width - 0.15
+            continue
+        if kind in ("fridge", "stove") and rng.random() < 0.2:
+            _modelled(
+                place,
+                slot,
+                min(
+                    rng.sample(place.props.of("appliance") * 3, 3),
+                    key=lambda name: abs(place.props.sizes[name][1] - size[1]),
+                ),
+                Surface(gloss=1),
+            )
+            plan.filled.append(slot)
+        elif kind in ("fridge", "stove"):
+            appliance = palette._replace(light=palette.light * rng.choice((1, 1, 1, 0.75, 0.2)))
+            plan.add(slot, (kitchen.fridge if kind == "fridge" else kitchen.cooker)(size, appliance, rng))
+        else:
+            plan.add(
+                slot,
+                kitchen.wall_unit(size, style, palette, rng)
+                if kind == "tall"
+                else kitchen.base_unit(kind, size, style, top, palette, rng),
+            )
+        bottom = max(upper_y + 0.25 * (kind == "stove"), size[1] + 0.05)
+        upper = slot.beside((0, bottom, 0.19 - size[2] / 2), (width, upper_y + upper_m - bottom, 0.38))
+        if upper.size[1] > 0.28 and rng.random() < 0.85 and plan.fits(upper):
+            plan.add(upper, kitchen.wall_unit(upper.size, style, palette, rng))
+            if kind == "stove":
+                add_box(
+                    place,
+                    upper.T_world_piece @ pose((0, -0.13, 0.05)),
+                    (width, 0.13, 0.48),
+                    Surface(tint=np.full(3, rng.random()), gloss=1),
+                )
+        tiles = slot.beside((0, height, 0.004 - size[2] / 2), (width, upper_y - height, 0.008))
+        if palette.accent[0] > 0.5 and plan.fits(tiles):
+            add_box(place, *tiles, replace(_tiles(place, palette), label=Label.WALL), False)
+
+
+def _tiles(place: Place, palette: Palette) -> Surface:
+    """The same for every unit that has this palette."""
+    return replace(
+        replace(place, rng=Random(float(palette.accent.sum()))).material("floor wall", 0.5), scale=0.6
+    )
+
+
+def _island(place: Place, plan: FloorPlan, palette: Palette) -> None:
+    rng, (style, top) = place.rng, _kitchen_finish(palette)
+    size = (rng.uniform(0.9, 2.2), rng.choice((0.9, 0.9, 1.05)), rng.uniform(0.62, 1.0))
+    if slot := _open_floor(plan, size):
+        plan.add(slot, kitchen.base_unit(rng.choice(("doors", "drawers")), size, style, top, palette, rng))
+        _chairs(place, plan, slot, palette, 2)
+
+
+def _hang(place: Place, plan: FloorPlan) -> None:
+    """A picture, a mirror, a clock, a shelf or a radiator."""
+    rng = place.rng
+    kind = rng.choices(("picture", "disc", "shelf", "radiator"), (6, 1, 2, 1))[0]
+    width = rng.uniform(0.2, 1.1)
+    size = {"shelf": (width + 0.3, 0.03, 0.24), "radiator": (width + 0.3, 0.55, 0.1)}.get(
+        kind, (width, width * rng.uniform(0.7, 1.3), 0.025)
+    )
+    if not (
+        slot := plan.find(
+            size, 0.15 if kind == "radiator" else rng.uniform(1.3, 1.9) - size[1] / 2, clear_m=0.1
+        )
+    ):
+        return
+    plan.filled.append(slot)
+    frame = Surface(tint=place.colour() * rng.random(), label=Label.WALL)
+    if kind == "picture":
+        border = rng.uniform(0, 0.07)
+        add_box(place, *slot, frame, False)
+        add_box(
+            place,
+            slot.T_world_piece @ pose((0, border, 0.002)),
+            slot.size - [2 * border, 2 * border, 0],
+            place.picture().labelled(Label.WALL),
+            False,
+        )
+    elif kind == "disc":
+        lying = pose((0, size[1] / 2, -0.012), pitch=np.pi / 2) @ np.diag([size[0], size[2], size[1], 1])
+        place.things.append(
+            Thing(
+                "drum", slot.T_world_piece @ lying, place.picture(kinds="indoor").labelled(Label.WALL), False
+            )
+        )
+    else:
+        add_box(place, *slot, place.material("wood", 0.7))
