@@ -213,6 +213,7 @@ def _sofa(plan: FloorPlan, palette: Palette, without: Collection[str]) -> None:
         slot.beside((0, 0, 1.2), (slot.size[0], 0.008, 1.48)),
     )
     has_rug = "rug" not in without and not rug.overlaps(plan.masonry + plan.filled) and plan.is_free(*rug)
+    low = low.beside((0, rug.size[1] * has_rug, 0), low.size)
     if "table" not in without and plan.fits(low, CLEARANCE_M):
         things = things_on(["book", "cup", "bowl"], (0, 0.42, 0), (0.85, 1, 0.42), palette, rng)
         plan.add(low, grouped(tables.table(low.size, palette.wood), *things))

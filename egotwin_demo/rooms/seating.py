@@ -103,7 +103,8 @@ def sofa(size: Point, palette: Palette, rng: Random) -> Group:
         for side in (-1, 1)
         if width > 1.2
     ]
-    place = Seat(np.array([0, seat, z - 0.27]), Z)
+    middle = (len(edges) - 1) // 2
+    place = Seat(np.array([edges[middle : middle + 2].mean(), seat, z - 0.27]), Z)
     return grouped(made("sofa" if width > 1.2 else "armchair", meshes, seat=place), *pillows)
 
 
