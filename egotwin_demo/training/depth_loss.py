@@ -1,4 +1,4 @@
-"""The depth network's loss, on photos roughened to look less rendered."""
+"""The depth network's loss, on random crops of rendered photos."""
 
 from collections import deque
 from itertools import count
@@ -12,6 +12,7 @@ from torch import Tensor
 from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH, Backbone, DepthHead, Patches, Pictures
 from egotwin_demo.training.diffusion import draw_rows
 from egotwin_demo.training.loop import Losses
+from egotwin_demo.training.photo_augmentation import photographed, relit
 from egotwin_demo.training.world_data.place import Label
 
 PHOTO_ARRAYS = ("photo", "depth", "surface", "up", "tan", "height")
@@ -19,6 +20,7 @@ Maps = Float[Tensor, "batch rows columns"]
 _FRAMINGS = ((24, 32), (22, 34), (21, 37), (28, 28), (32, 24))  # rows and columns of patches
 _POOL = 450
 _MOST_CROPPED = 0.22
+_FEATURE_DROPOUT = 0.1
 
 
 class _Example(NamedTuple):
@@ -72,7 +74,6 @@ class DepthLosses:
             )
             return F.grid_sample(maps.float(), torch.stack(grid, -1), mode, "border", align_corners=False)
 
-        pictures = _roughened(framed(photo.permute(0, 3, 1, 2), PATCH, "bilinear") / 255)
         inverse = 1 / depth[:, None].float().clamp_min(1e-3)
         nearest, blended = (framed(inverse, OUTPUT_PER_PATCH, mode)[:, 0] for mode in ("nearest", "bilinear"))
         # Inverse depth interpolates exactly on a plane, but must not be blended across an edge.
@@ -80,7 +81,11 @@ class DepthLosses:
         surface = framed(surface.permute(0, 3, 1, 2), OUTPUT_PER_PATCH, "nearest")
         mirror = torch.stack([flip, flip.abs(), flip.abs()], -1)
         normals = F.normalize(surface[:, :3] * mirror[..., None, None], dim=1)
+        pictures = framed(photo.permute(0, 3, 1, 2), PATCH, "bilinear") / 255
+        pictures = photographed(relit(pictures, depth, normals))
+        # Real photos shift some of the backbone's features, so the head must not lean on a few.
         patches = self.backbone(pictures).bfloat16()
+        patches = patches * F.dropout(torch.ones_like(patches[:, :1]), _FEATURE_DROPOUT)
         return _Example(
             pictures.bfloat16(), patches, depth, normals, surface[:, 3], up * mirror, tan * share, height_m
         )
@@ -89,21 +94,6 @@ class DepthLosses:
 def _axes(rows: int, columns: int, device: torch.device) -> list[Tensor]:
     """Pixel centres down and across, from -1 to 1 along the longer side."""
     return [(torch.arange(n, device=device) * 2 + 1 - n) / max(rows, columns) for n in (rows, columns)]
-
-
-def _roughened(pictures: Pictures) -> Pictures:
-    def random(low: float, high: float, channels: int = 1) -> Tensor:
-        return low + (high - low) * torch.rand(len(pictures), channels, 1, 1, device=pictures.device)
-
-    blurred = F.avg_pool2d(pictures, 5, 1, 2, count_include_pad=False)
-    pictures = pictures.lerp(blurred, random(-0.8, 1.2).clamp_max(1))
-    pictures = pictures.mean(1, keepdim=True).lerp(pictures, random(0.3, 1.7)).clamp(1e-3, 1)
-    exposure = (random(0.35, 0.65) / pictures.mean((1, 2, 3), keepdim=True)) ** random(0.2, 1)
-    pictures = pictures * exposure
-    patchy = F.interpolate(torch.randn_like(pictures[:, :1, :5, :5]), pictures.shape[2:], mode="bicubic")
-    pictures = pictures ** random(0.75, 1.6) * random(0.9, 1.3) * random(0.9, 1.1, 3)
-    noise = torch.randn_like(pictures) * random(0, 0.17) ** 2
-    return (pictures * (1 + patchy * random(0, 0.15)) + noise).clamp(0, 1)
 
 
 def _points(depth: Maps, tan: Tensor) -> Float[Tensor, "batch rows columns 3"]:

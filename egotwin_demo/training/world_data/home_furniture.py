@@ -20,7 +20,11 @@ from egotwin_demo.training.world_data.restyling import add_box, add_group, any_p
 
 # How often each kind of room is drawn, what it has, and what else it may have.
 KINDS = {
-    "kitchen": (30, "units units units units island table", "table chair stool cabinet bin shelf appliance box"),
+    "kitchen": (
+        30,
+        "units units units units island table",
+        "table chair stool cabinet bin shelf appliance box",
+    ),
     "bedroom": (
         24,
         "bed bed dresser nightstand",
@@ -142,8 +146,10 @@ def _modelled(place: Place, slot: Slot, name: str, surface: Surface) -> None:
 
 def _piece(place: Place, plan: FloorPlan, name: str, palette: Palette) -> None:
     rng, model = place.rng, None
-    if name not in _PIECES or (place.props.of(name) and rng.random() < 0.35):
+    if place.props.of(name) and (name not in _PIECES or rng.random() < 0.35):
         model, _, size = place.pick(name)
+    elif name not in _PIECES:
+        return
     else:
         size = np.array([rng.uniform(*ends) for ends in zip(*_PIECES[name][:2], strict=True)])
         size[2] = size[0] if name in ("plant", "lamp", "stool") else size[2]
@@ -278,7 +284,7 @@ def _units(place: Place, plan: FloorPlan, palette: Palette) -> None:
         if not plan.fits(slot):
             along -= width - 0.15
             continue
-        if kind in ("fridge", "stove") and rng.random() < 0.2:
+        if kind in ("fridge", "stove") and place.props.of("appliance") and rng.random() < 0.2:
             _modelled(
                 place,
                 slot,

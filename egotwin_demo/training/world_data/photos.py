@@ -23,7 +23,7 @@ from egotwin_demo.training.world_data.render_place import render_photos
 PHOTOS_PER_SHARD = 100
 _SIDE, _MAP_SIDE = 32 * PATCH, 32 * OUTPUT_PER_PATCH
 _PANORAMA_CROPS = 6
-_HOME_SHARE = 0.55
+_HOME_SHARE = 0.68
 _Row = dict[str, Array]
 
 
@@ -92,7 +92,7 @@ def _camera_in(plan: FloorPlan) -> Float[Array, "4 4"]:
         at = low + 0.2 + (high - low - 0.4) * [rng.betavariate(0.7, 0.7) for _ in range(3)]
         if not Slot(pose((at[0], 0.3, at[2])), np.array([0.25, 1.5, 0.25])).overlaps(plan.filled):
             break
-    at[1] = rng.uniform(1.3, 1.75) if rng.random() < 0.7 else rng.uniform(0.85, 1.35)
+    at[1] = rng.uniform(1.3, 1.75) if rng.random() < 0.7 else rng.uniform(0.7, 1.35)
     large = [slot for slot in plan.filled if slot.size.min() > 0.25]
     if large and rng.random() < 0.45:
         T_world_piece, size = rng.choices(large, [slot.size[0] * slot.size[2] for slot in large])[0]

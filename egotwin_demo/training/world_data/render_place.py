@@ -182,7 +182,7 @@ def render_photos(
 ]:
     """The views that `choose` picks from all depths and labels, with their pictures, depths and surfaces.
 
-    `sizes` are those of the pictures and of the rest. A surface is a world normal, from 0 to 255, and a label.
+    `sizes` are for the pictures and the rest. A surface is a world normal, from 0 to 255, and a label.
     """
     with canvas() as on:
         draw = _drawer(place, on)
