@@ -1,6 +1,8 @@
 """The geometry of a 360° panorama, joined from ordinary views cut out of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -56,18 +58,18 @@ def panorama_geometry(
     """The panorama is taken to be level, as cameras and stitchers save them."""
     lens = PanoramaLens.from_fov(view_degrees or USUAL_VIEW_DEGREES)
     rays = lens.rays(_COLUMNS, _ROWS)
-    logs, floors, weights = [], [], []
-    for R_panorama_view, picture in views:
-        part = estimate(picture, _CUT, R_panorama_view[1])
-        in_view = rays @ R_panorama_view
-        uv = _CUT.project(in_view)
-        weights.append(np.prod(rot.ease(1 - np.abs(2 * uv - 1)), axis=-1))
-        logs.append(sampled(np.log(part.depth), uv) - np.log(np.maximum(-in_view[..., 2], 1e-3)))
-        floors.append(sampled(part.floor, uv))
-    weight, floor = np.array(weights), np.array(floors)
+    parts = [estimate(picture, _CUT, R_panorama_view[1]) for R_panorama_view, picture in views]
+    in_views = np.array([rays @ R_panorama_view for R_panorama_view, _ in views])
+    uvs = _CUT.project(in_views)
+    weight = np.prod(rot.ease(1 - np.abs(2 * uvs - 1)), axis=-1)
     total = weight.sum(0) + 1e-9
-    log_distance = (weight * _agreeing(np.array(logs), weight, floor, rays)).sum(0) / total
-    floor = (weight * floor).sum(0) / total
+
+    def spread(maps: list[Any]) -> Float[Array, "views rows columns *channels"]:
+        return np.array([sampled(values, uv) for values, uv in zip(maps, uvs, strict=True)])
+
+    logs = spread([np.log(part.depth) for part in parts]) - np.log(np.maximum(-in_views[..., 2], 1e-3))
+    floors = spread([part.floor for part in parts])
+    log_distance = (weight * _agreeing(logs, weight, floors, rays)).sum(0) / total
 
     # No view reaches the poles. Underfoot is floor, and overhead goes on at the height of its rim.
     unseen, log_rise = 1 - rot.ease(total / 0.03), np.log(np.abs(rays[..., 1]))
@@ -77,8 +79,22 @@ def panorama_geometry(
     overhead += zenith * (np.average(overhead, weights=rim + 1e-9) - overhead)
     below = rays[..., 1] < 0
     log_distance += unseen * (np.where(below, 0, overhead) - log_rise - log_distance)
-    floor += unseen * (below - floor)
-    return Geometry(np.exp(log_distance).astype(np.float32), floor.astype(np.float32), UP, lens)
+
+    def joined(maps: Float[Array, "views rows columns"], at_poles: Array | float) -> Array:
+        return ((1 - unseen) * (weight * maps).sum(0) / total + unseen * at_poles).astype(np.float32)
+
+    geometry = Geometry(np.exp(log_distance).astype(np.float32), joined(floors, below), UP, lens)
+    if any(part.normals is None for part in parts):
+        return geometry
+    normals = spread([part.normals @ R.T for part, (R, _) in zip(parts, views, strict=True)])
+    pole_normals = np.where(below[..., None], UP, -UP)
+    return replace(
+        geometry,
+        normals=rot.unit(np.dstack([joined(normals[..., i], pole_normals[..., i]) for i in range(3)])),
+        wall=joined(spread([part.wall for part in parts]), 0),
+        ceiling=joined(spread([part.ceiling for part in parts]), ~below),
+        camera_height_m=float(np.median(np.array([part.camera_height_m for part in parts]))),
+    )
 
 
 def _agreeing(logs: Array, weights: Array, floors: Array, rays: Array) -> Float[Array, "views rows columns"]:
