@@ -1,46 +1,72 @@
-"""Depth, pitch and lens on a real head-worn recording, and its score on the tracking measure.
+"""Depth, pitch and lens on real pictures with measured depth, and a recording's tracking score.
 
-The recording is DeepVideoMVS's HoloLens sample (MIT).
-Run as `python -m benchmarks.headcam FOLDER [MODEL]`.
+Run as `python -m benchmarks.headcam FOLDER [MODEL]`. The folder holds DeepVideoMVS's HoloLens sample (MIT),
+or photos `NAME.jpg`, each with `NAME.depth.png` in millimetres.
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import imageio.v3 as iio
 import numpy as np
 
-from egotwin_demo.body import rotations as rot
+from egotwin_demo.arrays import Array
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.scene.camera import Lens, facing_forward
-from egotwin_demo.scene.scene import build_scene
+from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.estimate import GeometryEstimator
+from egotwin_demo.scene.geometry import Geometry
 
 STANDING_EYE_M = 1.61
 
 
-def main(folder: str, model: str = "compact") -> None:
-    frames = iio.imread(Path(folder, "walk.mp4"), plugin="FFMPEG")
-    cameras = np.loadtxt(Path(folder, "poses.txt")).reshape(-1, 4, 4) @ np.diag([1, -1, -1, 1])
-    height, width = frames.shape[1:3]
-    focal = np.loadtxt(Path(folder, "K.txt"))[0, 0]
-    lens, estimate = Lens(width / 2 / focal, height / 2 / focal), load_models(model).estimate_geometry
+def depth_errors(geometry: Geometry, true_mm: Array) -> list[float]:
+    """AbsRel of the network's own depth, after one scale factor and without."""
+    depth_m = geometry.depth * (geometry.camera_height_m or STANDING_EYE_M)
+    ratio = 1000 * cv2.resize(depth_m, true_mm.shape[::-1])[true_mm > 0] / true_mm[true_mm > 0]
+    return [np.abs(ratio / np.median(ratio) - 1).mean(), np.abs(ratio - 1).mean()]
+
+
+def _summary(errors: Sequence[float]) -> str:
+    return f"AbsRel {errors[0]:.3f} after one scale factor, {errors[1]:.3f} without"
+
+
+def score_photos(folder: Path, estimate: GeometryEstimator) -> None:
     rows = []
-    for path in sorted(Path(folder, "depth").glob("*.png")):
-        true, index = iio.imread(path) / 1000, int(path.stem)
-        geometry = estimate(frames[index], None)
-        T_world_photo = rot.rigid(facing_forward(geometry.up_in_camera), np.array([0, STANDING_EYE_M, 0]))
-        depth = cv2.resize(
-            build_scene(frames[index], geometry, T_world_photo).surface.depth_m, (width, height)
+    for path in sorted(folder.glob("*.jpg")):
+        rows.append(
+            depth_errors(estimate(iio.imread(path), None), iio.imread(path.with_suffix(".depth.png")))
         )
-        ratio = depth[true > 0] / true[true > 0]
-        tilt = np.degrees(np.arccos(min(geometry.up_in_camera @ cameras[index, 1, :3], 1)))
-        errors = [np.abs(ratio / np.median(ratio) - 1).mean(), np.abs(ratio - 1).mean()]
-        rows.append([*errors, tilt, abs(geometry.lens.fov_degrees - lens.fov_degrees)])
-    summary = "AbsRel {:.3f} after one scale factor, {:.3f} without; up axis off by {:.1f}°, lens by {:.1f}°"
-    print(f"{len(rows)} frames:", summary.format(*np.mean(rows, axis=0)))
+        print(f"{path.stem}: {_summary(rows[-1])}")
+    print(f"{len(rows)} photos: {_summary(np.mean(rows, axis=0))}")
+
+
+def score_recording(folder: Path, estimate: GeometryEstimator) -> None:
+    frames = iio.imread(folder / "walk.mp4", plugin="FFMPEG")
+    cameras = np.loadtxt(folder / "poses.txt").reshape(-1, 4, 4) @ np.diag([1, -1, -1, 1])
+    height, width = frames.shape[1:3]
+    focal = np.loadtxt(folder / "K.txt")[0, 0]
+    lens, rows = Lens(width / 2 / focal, height / 2 / focal), []
+    for path in sorted((folder / "depth").glob("*.png")):
+        geometry = estimate(frames[int(path.stem)], None)
+        tilt = np.degrees(np.arccos(min(geometry.up_in_camera @ cameras[int(path.stem), 1, :3], 1)))
+        rows.append(
+            [
+                *depth_errors(geometry, iio.imread(path)),
+                tilt,
+                abs(geometry.lens.fov_degrees - lens.fov_degrees),
+            ]
+        )
+    means = np.mean(rows, axis=0)
+    print(f"{len(rows)} frames: {_summary(means)}; up axis off by {means[2]:.1f}°, lens by {means[3]:.1f}°")
     print(f"tracking: {np.median(disagreement_degrees(frames[:120], cameras, lens)):.3f}°")
+
+
+def main(folder: str, model: str = "compact") -> None:
+    score = score_recording if Path(folder, "walk.mp4").exists() else score_photos
+    score(Path(folder), load_models(model).estimate_geometry)
 
 
 if __name__ == "__main__":
