@@ -92,4 +92,4 @@ def _start(furniture: list[Group], room_size: Float[Array, "3"]) -> Float[Array,
         + 100 * clearance(spots).clip(0, 0.5)[:, None]
     )
     spot, heading = np.unravel_index(score.argmax(), score.shape)
-    return pose((spots[spot, 0], 0, spots[spot, 1]), yaws[heading])
+    return pose((spots[spot, 0], 0, spots[spot, 1]), float(yaws[heading]))

@@ -51,7 +51,8 @@ class DepthLosses:
         for index, (framing, pool) in enumerate(zip(_FRAMINGS, self.pools, strict=True)):
             if self.thrifty:
                 if index == refreshed or not pool:
-                    pool.extend(self._fresh(*(round(0.7 * n) for n in framing), 1) for _ in range(self.each))
+                    rows, columns = (round(0.7 * n) for n in framing)
+                    pool.extend(self._fresh(rows, columns, 1) for _ in range(self.each))
                 drawn = [pool[row] for row in torch.randint(len(pool), (self.each,))]
                 example = _Example(*(torch.cat(parts) for parts in zip(*drawn, strict=True)))
             else:

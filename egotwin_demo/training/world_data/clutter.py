@@ -25,7 +25,7 @@ def add_clutter(place: Place) -> None:
     for at, _ in tops:
         _small_thing(place, at)
     for at, normal in fronts:
-        size = (rng.uniform(0.04, 0.22), rng.uniform(0.04, 0.25), 0.008)
+        size = np.array([rng.uniform(0.04, 0.22), rng.uniform(0.04, 0.25), 0.008])
         add_box(
             place,
             pose(at - [0, size[1] / 2, 0], np.arctan2(normal[0], normal[2])),

@@ -31,8 +31,9 @@ def generate_home(props: Props, rng: Random) -> tuple[Place, list[FloorPlan]]:
         _side_room(place, wall)
         for wall in rng.sample(box_walls(place.low, high), rng.choice((0, 1, 1, 2, 2, 3)))
     ]
-    paint, flooring, plans = _paint(place), _flooring(place), []
-    for low, high in [(place.low, place.high), *place.side_rooms]:
+    paint, flooring = _paint(place), _flooring(place)
+    plans: list[FloorPlan] = []
+    for low, high in [np.array([place.low, place.high]), *place.side_rooms]:
         plan = FloorPlan(box_walls(low, high), high[1], lambda *_: True, rng)
         plan.kept_clear += [slot.beside((0, 0, 0), (min(slot.size[0], 1.2), 2.4, 1.5)) for slot in doorways]
         plan.filled += [slot.beside((0, 0, 0), (slot.size[0], high[1], 0.2)) for slot in doorways]
@@ -134,7 +135,7 @@ def _shell(
     place.add("box", centre - [0, 0.1, 0], span, flooring, shadow=False)
     place.add("box", centre + [0, height, 0], span, ceiling, shadow=False)
     trim = rng.choice((white, white, place.material("wood"), paint)).labelled(Label.WALL)
-    bands = [(0, rng.uniform(0.05, 0.16), trim)]
+    bands = [(0.0, rng.uniform(0.05, 0.16), trim)]
     bands += [(height - 0.08, 0.08, trim)] * (rng.random() < 0.25)
     bands += [(0.16, rng.uniform(0.7, 1.2), _paint(place))] * (rng.random() < 0.12)
     for wall in plan.walls:

@@ -9,7 +9,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.rooms import textures
 from egotwin_demo.rooms.groups import Group
 from egotwin_demo.rooms.palette import Palette, random_palette
-from egotwin_demo.scene.mesh import merged_by_texture
+from egotwin_demo.scene.mesh import Mesh, merged_by_texture
 from egotwin_demo.training.world_data.place import Label, Place, Surface, Thing, Vector
 
 _ON_WALLS = ("door frame", "window", "picture", "light switch", "tiles")
@@ -32,8 +32,8 @@ def add_box(
 
 def add_group(place: Place, group: Group) -> None:
     """Now and then a door or a drawer stands open."""
-    rng, meshes = place.rng, []
-    on_wall = group[0].name in _ON_WALLS
+    rng, on_wall = place.rng, group[0].name in _ON_WALLS
+    meshes: list[Mesh] = []
     for item in group:
         ajar = item.joint and item.joint.kind != "free" and not on_wall and rng.random() < 0.025
         if item.joint and ajar:
