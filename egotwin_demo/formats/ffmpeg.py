@@ -39,6 +39,14 @@ def header_of(video: Path) -> dict[str, Any]:
         return next(reader)
 
 
+def stream_description(video: Path) -> str:
+    """ffmpeg's line about the first video stream, which names its pixel format and its colours."""
+    done = transcode(
+        video, Path(os.devnull), ["-v", "info", "-map", "0:v:0", "-c", "copy", "-t", "0", "-f", "null"]
+    )
+    return next(iter(re.findall(r"Stream #0:.*Video: .*", done.stderr)), "")
+
+
 def decoded_frame_count(video: Path) -> int:
     """Decodes the whole video. Raises `OSError` if any of it is damaged."""
     done = transcode(video, Path(os.devnull), ["-xerror", "-progress", "pipe:2", "-an", "-f", "null"])

@@ -16,13 +16,18 @@ from jaxtyping import UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.errors import Refusal
-from egotwin_demo.formats.ffmpeg import ONLY_VIDEO_FILES, header_of, letterbox, transcode
+from egotwin_demo.formats.ffmpeg import ONLY_VIDEO_FILES, header_of, letterbox, stream_description, transcode
 from egotwin_demo.formats.photo import MAX_ASPECT, MIN_SIDE
 
 MAX_FOOTAGE_SECONDS = 180
 MAX_FRAME_MEGAPIXELS = 40  # 8K has 33
 _GROUP_FRAMES = 2 * MOTION_FPS
 _UNREADABLE = "{} could not be read as a video; use a complete MP4, MOV, MKV, WebM or AVI."
+# HDR's reference white is 203 nits (BT.2408), and only what is near or above it is compressed.
+_TO_SDR = (
+    "zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=bt709,tonemap=mobius:param=0.7:desat=0:peak=5,"
+    "zscale=t=bt709:m=bt709:r=tv"
+)
 _Frame = UInt8[Array, "height width 3"]
 
 logging.getLogger("imageio_ffmpeg").setLevel(logging.ERROR)  # it warns whenever a filter resizes
@@ -88,6 +93,12 @@ def check_footage(video: Path, seconds: float | None) -> None:
         raise Refusal(_UNREADABLE.format(video.name)) from error
 
 
+def _is_hdr(video: Path) -> bool:
+    """HLG, as phones record, or PQ."""
+    stream = stream_description(video)
+    return any(curve in stream for curve in ("arib-std-b67", "smpte2084"))
+
+
 def import_footage(
     video: Path,
     copy: Path,
@@ -99,6 +110,7 @@ def import_footage(
     check_footage(video, seconds)
     shrink = f"min(1,{short_side}/min(iw*sar,ih))"
     size = f"scale='2*round(iw*sar*{shrink}/2)':'2*round(ih*{shrink}/2)':flags=area,setsar=1"
+    size += f",{_TO_SDR}" * _is_hdr(video)
     frames = round(MOTION_FPS * min(seconds or math.inf, MAX_FOOTAGE_SECONDS + 1)) + 1
     options = (
         f"-map 0:v:0 -map_metadata -1 -map_chapters -1 -vf setpts=PTS-STARTPTS,fps={MOTION_FPS},{size} "

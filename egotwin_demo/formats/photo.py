@@ -12,9 +12,11 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import ExifTags, Image, ImageCms, ImageOps
 from pillow_heif import register_heif_opener
+from scipy.ndimage import uniform_filter1d
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.photo_tags import SphereCrop, focal_35mm, sphere_crop
 
 MAX_MEGAPIXELS = 120
 MIN_SIDE = 64
@@ -22,6 +24,7 @@ MAX_ASPECT = 4
 WORKING_SIDE = 3072
 _PANORAMA_SIDE = 4096
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF")
+_WHOLE_SPHERE = "EgoTwin: equirectangular, 360 by 180 degrees"
 _FULL_FRAME_DIAGONAL_MM = 43.27
 
 register_heif_opener()
@@ -33,7 +36,8 @@ class Photo:
     """Upright pixels, the lens and nothing else of the file, so no GPS tag can reach a take."""
 
     pixels: UInt8[Array, "height width 3"]
-    focal_mm: int | None  # the 35 mm equivalent, when the file names it
+    focal_mm: float | None  # the 35 mm equivalent, when the file names it
+    is_tagged_sphere: bool = False
 
     @property
     def fov_degrees(self) -> float | None:
@@ -46,8 +50,8 @@ class Photo:
     def is_panorama(self) -> bool:
         """Some phones take ordinary photos at 2:1, but their sides don't meet, nor are their ends poles."""
         height, width, _ = self.pixels.shape
-        if not _is_two_to_one(width, height):
-            return False
+        if self.is_tagged_sphere or not _is_two_to_one(width, height):
+            return self.is_tagged_sphere
         small = np.asarray(Image.fromarray(self.pixels).resize((512, 256), Image.Resampling.BOX), np.float32)
         steps = np.abs(small - np.roll(small, 1, axis=1)).mean(-1)
         sides_meet = steps[:, 0].mean() < 1 + 1.5 * np.percentile(steps.mean(0), 95)
@@ -62,6 +66,8 @@ class Photo:
         exif = Image.Exif()
         if self.focal_mm:
             exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = self.focal_mm
+        if self.is_tagged_sphere:
+            exif[ExifTags.Base.ImageDescription] = _WHOLE_SPHERE
         tags = [np.frombuffer(exif.tobytes().removeprefix(b"Exif\0\0"), np.uint8)]
         # OpenCV's encoder is three times as fast as Pillow's.
         bgr = cv2.cvtColor(self.pixels, cv2.COLOR_RGB2BGR)
@@ -89,17 +95,21 @@ def read_photo(path: Path) -> Photo:
             width, height = stored.size
             if width * height > MAX_MEGAPIXELS * 10**6:
                 raise Refusal(too_large)
-            if min(width, height) < MIN_SIDE or max(width, height) > MAX_ASPECT * min(width, height):
+            crop = sphere_crop(stored)
+            too_long = not crop and max(width, height) > MAX_ASPECT * min(width, height)
+            if min(width, height) < MIN_SIDE or too_long:
                 raise Refusal(
                     f"{path.name} is {width}x{height} pixels; each side needs at least {MIN_SIDE}, "
                     f"and at most {MAX_ASPECT} times the other."
                 )
-            focal_mm = stored.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+            focal_mm = focal_35mm(stored)
+            was_sphere = stored.getexif().get(ExifTags.Base.ImageDescription) == _WHOLE_SPHERE
             side = _PANORAMA_SIDE if _is_two_to_one(max(stored.size), min(stored.size)) else WORKING_SIDE
+            side = round(_PANORAMA_SIDE * crop.width) if crop else side
             if stored.format in ("JPEG", "MPO"):  # which decode faster at a half or a quarter of their size
                 stored.draft(None, (side * width // max(stored.size), side * height // max(stored.size)))
             ImageOps.exif_transpose(stored, in_place=True)
-            image = _as_srgb(stored, side if _is_two_to_one(*stored.size) else WORKING_SIDE)
+            image = _as_srgb(stored, side if crop or _is_two_to_one(*stored.size) else WORKING_SIDE)
     except FileNotFoundError as error:
         raise Refusal(f"There is no photo at {path}.") from error
     except Image.DecompressionBombError as error:
@@ -110,7 +120,25 @@ def read_photo(path: Path) -> Photo:
         raise Refusal(
             f"{path.name} could not be read as a photo; use a complete JPEG, PNG, WebP, HEIC, AVIF or TIFF."
         ) from error
-    return Photo(image, focal_mm if isinstance(focal_mm, int) and 10 <= focal_mm <= 200 else None)
+    if crop:
+        return Photo(_whole_sphere(image, crop), None, is_tagged_sphere=True)
+    return Photo(image, focal_mm, was_sphere and _is_two_to_one(*image.shape[1::-1]))
+
+
+def _whole_sphere(part: UInt8[Array, "rows columns 3"], crop: SphereCrop) -> UInt8[Array, "height width 3"]:
+    """The part faces ahead. It is mirrored round to the back, and blurs into one colour at each pole."""
+    height = max(round(part.shape[1] / crop.width / 2), (part.shape[1] + 1) // 2)
+    missing, top = 2 * height - part.shape[1], round(crop.top * height)
+    band = np.pad(part[: height - top], ((0, 0), (missing // 2, missing - missing // 2), (0, 0)), "symmetric")
+
+    def towards_pole(edge: Array, rows: int) -> Array:
+        widths = np.linspace(0, 1, rows) ** 2 * (2 * height - 1) + 1
+        blurred = [uniform_filter1d(edge.mean(0), round(width), axis=0, mode="wrap") for width in widths]
+        return np.array(blurred).reshape(rows, 2 * height, 3).round().astype(np.uint8)
+
+    return np.vstack(
+        [towards_pole(band[:4], top)[::-1], band, towards_pole(band[-4:], height - top - len(band))]
+    )
 
 
 def _is_two_to_one(width: int, height: int) -> bool:
