@@ -196,10 +196,7 @@ def test_a_glb_with_several_animations_names_them(take, tmp_path):
         (lambda text: text.replace("Frames: 81", "Frames: 999999999"), "past the limit"),
         (lambda text: text.replace("Time: 0.0625", "Time: 0"), "header is damaged"),
         (lambda text: text.replace(".", ","), "like 0.5"),
-        (
-            lambda text: text.replace("LeftForeArm", "A").replace("LeftHand", "B"),
-            "as LeftArm, LeftForeArm, LeftHand",
-        ),
+        (lambda text: text.replace("OFFSET 0.00000 -0.42500", "OFFSET 0.00000 -42.500"), "no human has"),
     ],
 )
 def test_a_bad_bvh_is_refused_with_its_cause(take, tmp_path, spoil, cause):

@@ -13,6 +13,8 @@ from egotwin_demo.body.joint_map import JointMap, map_joints
 from egotwin_demo.body.motion import Motion, unchain
 from egotwin_demo.body.rig import Rig, check_finite
 from egotwin_demo.body.rig_axes import Rotations, from_positions, leg_length, rest_axes, world_axes
+from egotwin_demo.body.rig_shape import has_human_proportions
+from egotwin_demo.body.rig_tilt import camera_axes
 from egotwin_demo.body.skeleton import (
     ANKLES,
     ARMS,
@@ -32,6 +34,7 @@ _LIMBS = (*ARMS.values(), *LEGS.values())
 _HIPS = [leg[0] for leg in LEGS.values()]
 _LEG_M = float(np.linalg.norm(OFFSETS[LEGS["Left"][1:]], axis=1).sum())
 _FALLING_M_S2 = -6
+_FASTEST_M_S = 25  # twice a sprinter's, since games exaggerate
 _MOST_FLOOR_DRIFT_M = 0.5  # more than this is a flight of stairs or a ladder, and is kept
 
 
@@ -40,13 +43,16 @@ def in_our_world(rig: Rig, joints: JointMap) -> Rig:
     check_finite(rig.positions, rig.Rs_world_joint)
     if not (leg := leg_length(rig.positions, joints)) > 0:
         raise Refusal("its legs have no length")
+    if not has_human_proportions(rig, joints.limbs):
+        raise Refusal("its arms, legs and trunk have proportions that no human has")
     R_rest_ours = None if rig.rest is None else rest_axes(rig.rest, joints)
     usual_up = np.eye(3)[1] if R_rest_ours is None else R_rest_ours[:, 1]
     # Our own skeleton needs no guessing, even in a handstand.
     weight = 10 if _has_our_bones(rig, joints) else 1
-    R_ours_file = world_axes(
-        rig.positions, joints, weight * (usual_up if rig.usual_up is None else rig.usual_up)
-    )
+    R_ours_file = camera_axes(rig, joints) if rig.may_be_in_camera else None
+    if R_ours_file is None:
+        usual_up = usual_up if rig.usual_up is None else rig.usual_up
+        R_ours_file = world_axes(rig.positions, joints, weight * usual_up)
     rotations = rig.Rs_world_joint
     if rotations is not None and (R_ours_file != np.eye(3)).any():  # a long take's are worth not copying
         rotations = R_ours_file.astype(rotations.dtype) @ rotations
@@ -112,6 +118,11 @@ def retarget(rig: Rig) -> Motion:
     motion = posed_like(rig, joints)
     if _has_our_bones(rig, joints):
         return motion
+    steps_m = np.linalg.norm(np.diff(motion.pelvis, axis=0), axis=1)
+    if len(steps_m) > 1 and (speed := np.median(steps_m) * rig.fps) > _FASTEST_M_S:
+        raise Refusal(
+            f"its body travels at {speed:.0f} m/s, so its frame rate or the unit of its translation is wrong"
+        )
     # Other proportions would make the feet slide, so the body hangs from the lower foot, not the hips.
     theirs = rig.positions[:, [joints.limbs[ankle] for ankle in ANKLES]]
     lower = rot.ease(0.5 + (theirs[:, 1, 1:2] - theirs[:, 0, 1:2]) / 0.1)

@@ -25,6 +25,7 @@ class Rig:
     Rs_world_joint: Float[Array, "frames joints 3 3"] | None = None
     rest: Float[Array, "joints 3"] | None = None  # where the joints are when no rotation is applied
     usual_up: Float[Array, "3"] | None = None  # of its format, where that is not the rest pose's
+    may_be_in_camera: bool = False  # its format is also used for a tilted camera's frame
 
     @classmethod
     def posed(

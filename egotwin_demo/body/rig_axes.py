@@ -29,7 +29,7 @@ _TO_Y_UP = [
 ]
 
 
-def _pair(
+def pair_of(
     positions: Positions, joints: JointMap, limbs: dict[str, list[int]], part: int
 ) -> Float[Array, "frames 2 3"]:
     return positions[:, [joints.limbs[limbs[side][part]] for side in SIDES]]
@@ -40,15 +40,15 @@ def _frame(left: Array, up: Array) -> Array:
 
 
 def leg_length(positions: Positions, joints: JointMap) -> float:
-    hips, knees, ankles = (_pair(positions, joints, LEGS, part) for part in range(3))
+    hips, knees, ankles = (pair_of(positions, joints, LEGS, part) for part in range(3))
     return float(np.median(np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)))
 
 
 def rest_axes(rest: Float[Array, "joints 3"], joints: JointMap) -> Float[Array, "3 3"] | None:
     """R_rest_ours, if the rig stands upright at rest. Many exporters lay every bone along one axis."""
     (hips, knees, ankles), shoulders = (
-        (_pair(rest[None], joints, LEGS, i)[0] for i in range(3)),
-        _pair(rest[None], joints, ARMS, 0)[0],
+        (pair_of(rest[None], joints, LEGS, i)[0] for i in range(3)),
+        pair_of(rest[None], joints, ARMS, 0)[0],
     )
     trunk, across = rot.unit(shoulders.mean(0) - hips.mean(0)), rot.unit(hips[0] - hips[1])
     ups = rot.unit(np.vstack([hips - knees, knees - ankles, rest[joints.limbs[HEAD]] - shoulders.mean(0)]))
@@ -65,7 +65,7 @@ def rest_axes(rest: Float[Array, "joints 3"], joints: JointMap) -> Float[Array, 
 
 def world_axes(positions: Positions, joints: JointMap, usual_up: Float[Array, "3"]) -> Float[Array, "3 3"]:
     """R_ours_file. A body is mostly upright; one that lies throughout is told by its floor being at zero."""
-    hips, ankles = (_pair(positions, joints, LEGS, part).mean(1) for part in (0, 2))
+    hips, ankles = (pair_of(positions, joints, LEGS, part).mean(1) for part in (0, 2))
     upright = rot.unit(positions[:, joints.limbs[HEAD]] - hips) + rot.unit(hips - ankles)
     lowest = np.median((positions[:, list(joints.limbs.values())] @ _AXES.T).min(1), axis=0)
     on_floor = np.abs(lowest / leg_length(positions, joints) - 0.06) < 0.12
@@ -75,7 +75,7 @@ def world_axes(positions: Positions, joints: JointMap, usual_up: Float[Array, "3
 def from_positions(positions: Positions, joints: JointMap) -> tuple[Rotations, Float[Array, "frames 23"]]:
     """World rotations that positions alone imply, in a Y-up world, and how far each can be trusted."""
     world, trust = np.empty((len(positions), JOINT_COUNT, 3, 3)), np.ones((len(positions), JOINT_COUNT))
-    hips, shoulders = _pair(positions, joints, LEGS, 0), _pair(positions, joints, ARMS, 0)
+    hips, shoulders = pair_of(positions, joints, LEGS, 0), pair_of(positions, joints, ARMS, 0)
     waist = positions[:, joints.spine[(len(joints.spine) - 1) // 2]] if len(joints.spine) > 2 else None
     lower, upper = (
         (shoulders.mean(1) - hips.mean(1),) * 2

@@ -21,7 +21,7 @@ class _Skeleton(NamedTuple):
     names: list[str]
     parents: list[int]
     offsets: list[list[float]]
-    channels: list[list[tuple[str, str]]]  # an axis, and "position" or "rotation"
+    channels: list[list[tuple[str, str]]]  # an axis, and "position", "rotation" or "scale"
 
 
 def write_bvh(motion: Motion, path: Path, fps: float = MOTION_FPS) -> None:
@@ -107,6 +107,12 @@ def parse_bvh(text: str, fps: float | None = None, needed: Callable[[Rig], list[
     except ValueError as error:
         raise Refusal("its frames hold something that is not a number written like 0.5") from error
     width = sum(map(len, skeleton.channels))
+    # Exporters miscount by one, and people append rows without changing the count.
+    rows_are_whole = (
+        len(parts[3].lstrip().partition("\n")[0].split()) == width > 0 and len(values) % width == 0
+    )
+    if rows_are_whole and len(values) // width >= frames - 1:
+        check_size(frames := len(values) // width, len(skeleton.names), fps)
     if len(values) != frames * width:
         cause = "it is cut short" if len(values) < frames * width else "its frame count is wrong"
         raise Refusal(f"{cause}: it announces {frames} frames and holds {len(values) / max(width, 1):.6g}")
@@ -118,21 +124,37 @@ def parse_bvh(text: str, fps: float | None = None, needed: Callable[[Rig], list[
     return _posed(skeleton, rows, fps, needed(_posed(skeleton, rows[:1], fps, kept)) if needed else kept)
 
 
+def _adds_positions(skeleton: _Skeleton, row: Float[Array, " channels"]) -> bool:
+    """Whether position channels add to the offsets, as MakeHuman's do, or replace them, as Blender's do."""
+    firsts, near_zero = np.cumsum([0, *map(len, skeleton.channels)]), []
+    for parent, offset, channels, first in zip(*skeleton[1:], firsts, strict=False):
+        moved = [row[column] for column, (_, kind) in enumerate(channels, first) if kind == "position"]
+        if parent >= 0 and moved and any(offset):
+            near_zero.append(np.linalg.norm(moved) < 0.25 * np.linalg.norm(offset))
+    return 2 * sum(near_zero) > len(near_zero)
+
+
 def _posed(skeleton: _Skeleton, rows: Float[Array, "frames channels"], fps: float, kept: list[int]) -> Rig:
     parents = [kept.index(parent) if (parent := skeleton.parents[joint]) >= 0 else -1 for joint in kept]
     firsts, rest = np.cumsum([0, *map(len, skeleton.channels)]), np.array(skeleton.offsets)[kept]
     positions, world = np.empty((len(rows), len(kept), 3)), np.empty((len(rows), len(kept), 3, 3), np.float32)
+    adds_positions, scales = _adds_positions(skeleton, rows[0]), {-1: np.ones(3)}
     for joint, (theirs, parent) in enumerate(zip(kept, parents, strict=True)):
-        # A position channel takes the place of the offset, as it does in Blender.
         offset, local = np.tile(rest[joint], (len(rows), 1)), np.eye(3)
+        kept_offset = rest[joint] * (adds_positions and parent >= 0)
+        scales[joint] = scales[parent]
         for column, (axis, kind) in enumerate(skeleton.channels[theirs], firsts[theirs]):
             if kind == "position":
-                offset[:, "xyz".index(axis)] = rows[:, column]
+                offset[:, "xyz".index(axis)] = rows[:, column] + kept_offset["xyz".index(axis)]
+            elif kind == "scale":
+                scales[joint] = scales[joint] * np.where(np.array(list("xyz")) == axis, rows[:, [column]], 1)
             else:
                 local = local @ rot.about(axis, np.radians(rows[:, column]))
         world[:, joint] = world[:, parent] @ local if parent >= 0 else local
         positions[:, joint] = (
-            positions[:, parent] + rot.apply(world[:, parent], offset) if parent >= 0 else offset
+            positions[:, parent] + rot.apply(world[:, parent], offset * scales[parent])
+            if parent >= 0
+            else offset
         )
         rest[joint] += rest[parent] if parent >= 0 else 0
     return Rig([skeleton.names[joint] for joint in kept], parents, fps, positions, world, rest)
@@ -155,9 +177,9 @@ def _skeleton(hierarchy: str) -> _Skeleton:
             offsets[open_joints[-1]] = [float(next(words)) for _ in range(3)]
         elif word == "CHANNELS":
             named = [next(words).lower() for _ in range(int(next(words)))]
-            if not all(re.fullmatch("[xyz](position|rotation)", name) for name in named):
+            if not all(re.fullmatch("[xyz](position|rotation|scale)", name) for name in named):
                 raise Refusal(
-                    f"its joint {names[-1]!r:.40} has a channel that is neither position nor rotation"
+                    f"its joint {names[-1]!r:.40} has a channel that is not a position, a rotation or a scale"
                 )
             channels[open_joints[-1]] = [(name[0], name[1:]) for name in named]
     if open_joints != [-1] or not names:

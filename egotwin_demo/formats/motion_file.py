@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body.joint_map import joints_in_use
+from egotwin_demo.body.joint_map import joints_in_use, map_joints
 from egotwin_demo.body.motion import Motion, resampled
 from egotwin_demo.body.retarget import retarget
 from egotwin_demo.body.rig import MAX_FRAMES, Rig, check_size
@@ -20,7 +20,7 @@ from egotwin_demo.formats.motion_npz import stored_motion
 from egotwin_demo.formats.npz import MAX_MEGABYTES, open_npz
 from egotwin_demo.formats.smpl_npz import POSE_KEYS, smpl_fingers, smpl_rig
 
-SUFFIXES = (".bvh", ".glb", ".npz", ".npy")
+SUFFIXES = (".bvh", ".glb", ".gltf", ".vrm", ".vrma", ".npz", ".npy")
 _RATE_KEYS = ("mocap_frame_rate", "mocap_framerate", "fps", "frame_rate", "framerate")
 _HUMANML3D_FPS, _USUAL_FPS = 20, 30
 
@@ -77,12 +77,14 @@ def _read(path: Path, animation: str | None, notes: list[str], fps: float | None
     match path.suffix.lower():
         case ".bvh":
             rig = parse_bvh(path.read_text("utf-8-sig", errors="replace"), fps, joints_in_use)
-        case ".glb":
+        case ".glb" | ".gltf" | ".vrm" | ".vrma":
             from egotwin_demo.formats.glb_reader import read_glb  # pygltflib is slow to import
 
             rig, names = read_glb(path, animation)
             if animation is None and len(names) > 1:
                 notes.append(f"The first of the file's animations was read; it has {', '.join(names)}.")
+            if not names:
+                notes.append("The file holds no animation, so it was read as one pose.")
         case ".npy":
             rig = joints_rig(np.lib.format.open_memmap(path, "r"), None, rate(None, _HUMANML3D_FPS))
         case ".npz":
@@ -99,6 +101,8 @@ def _read(path: Path, animation: str | None, notes: list[str], fps: float | None
             raise Refusal(
                 f"motion files end in {', '.join(SUFFIXES)}; export FBX and other formats as BVH or GLB"
             )
+    if map_joints(rig).is_from_shape:
+        notes.append("Some of the rig's joints were found from its shape, as their names are not known.")
     motion = retarget(replace(rig, fps=fps or rig.fps))
     return replace(motion, fingers=rig_fingers(rig) if fingers is None else fingers), fps or rig.fps
 

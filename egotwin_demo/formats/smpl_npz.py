@@ -88,4 +88,5 @@ def smpl_rig(stored: Mapping[str, Array], fps: float) -> Rig:
     joints = poses[:, : 22 * width].reshape(-1, 22, width)
     local = joints.reshape(-1, 22, 3, 3) if as_matrices else rot.from_rotvec(joints)
     rig = Rig.posed(smpl.NAMES, smpl.PARENTS, fps, offsets, trans + offsets[0], local)
-    return replace(rig, usual_up=_R_AMASS_OURS[:, 1]) if "gender" in stored and "poses" in stored else rig
+    is_amass = "gender" in stored and "poses" in stored
+    return replace(rig, usual_up=_R_AMASS_OURS[:, 1] if is_amass else None, may_be_in_camera=not is_amass)

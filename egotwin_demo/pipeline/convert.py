@@ -33,7 +33,7 @@ _PREVIEW_FPS = 20  # a GIF counts in hundredths of a second
 
 
 class Conversion(Options):
-    source: Annotated[UserPath, Field(description="a .bvh, .glb, .npz or .npy file, or a take's folder")]
+    source: Annotated[UserPath, Field(description="a BVH, glTF, VRM, NPZ or NPY file, or a take's folder")]
     target: Annotated[UserPath, Field(description="a new .bvh, .glb, .npz, *smplx.npz, .gif, .mp4 or .zip")]
     fps: Annotated[float | None, Field(description="the target's rate; else the source's", ge=1, le=240)] = (
         None
