@@ -12,19 +12,19 @@ from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.pipeline.ending import Ending
+from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.opening import Opening
-from egotwin_demo.pipeline.performer import Performer
+from egotwin_demo.pipeline.motion_generator import MotionGenerator
 
 PROMPTS = ("wave", "walk forward", "dance", "jump", "look around", "box", "sweep the floor", "jog")
 
 
 def measured(prompt: str, seed: int, ending: Ending, told: bool) -> tuple[float, float]:
     request = Request(prompt=prompt, out=Path(), motion_only=True)
-    opening = Opening(preset_pose("stand"))
-    performer = Performer(load_models("compact"), request, seed, opening, ending=ending if told else None)
-    last_second = performer.perform().positions[-MOTION_FPS:]
-    reached = performer.motion[request.poses - 1 :][:1]
+    state = InitialState.without_scene(preset_pose("stand"))
+    generator = MotionGenerator(load_models("compact"), request, seed, state, ending=ending if told else None)
+    last_second = generator.generate().animation.motion.positions[-MOTION_FPS:]
+    reached = generator.sampler.motion[request.poses - 1 :][:1]
     missed = np.linalg.norm(reached.positions - ending.placed(reached).positions, axis=-1).mean()
     accelerations = np.linalg.norm(np.diff(last_second, 2, axis=0), axis=-1).mean(1) * MOTION_FPS**2
     return 100 * missed, accelerations.max()

@@ -15,10 +15,11 @@ from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts, percent
 from egotwin_demo.evaluation.report import Table
 from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.opening import Opening
-from egotwin_demo.pipeline.performer import Performer
-from egotwin_demo.pipeline.setting import build_setting
+from egotwin_demo.pipeline.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.scene_estimate import estimate_scene
+from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.resources import ASSETS
 
 COLUMNS = ("Foot slide in walks, cm/s", "Jerk, m/s³")
@@ -44,13 +45,14 @@ def video_scales(model: str) -> Table:
         read_photo(ASSETS / "examples/street.jpg"),
         preset_pose("stand"),
     )
-    setting = build_setting(photo, models.estimate_geometry(photo.pixels, None), start)
+    state = InitialState.in_scene(reconstruct(photo, estimate_scene(models, photo), start), start)
     prompts = [(action, own[0]) for action, own in PROMPTS["tuning"].items() if action != "stand up"][::2]
     table = Table(f"Video scale, on {len(prompts)} prompts in a street", [])
     for scale in (0, 1, 4):
         requests = [Request(prompt=prompt, image="-", out="-", video_scale=scale) for _, prompt in prompts]
         motions = [
-            Performer(models, r, seed, Opening(start, setting)).perform() for seed, r in enumerate(requests)
+            MotionGenerator(models, request, seed, state).generate().animation.motion
+            for seed, request in enumerate(requests)
         ]
         table.rows[str(scale)] = row([action for action, _ in prompts], motions)
     return table

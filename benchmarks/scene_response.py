@@ -1,6 +1,6 @@
 """How the body answers the scene: collisions, targets and named things.
 
-Collisions are judged against measured depth in the head-worn recording, and against the estimate in photos.
+Collisions are judged against measured depth in the head-worn recording, and against the scene in photos.
 Run as `python -m benchmarks.scene_response HEADCAM PHOTO...`.
 """
 
@@ -19,25 +19,34 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CHEST, HEAD, LEGS, PELVIS, SIDES
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.formats.photo import Photo, read_photo
+from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.opening import Opening
-from egotwin_demo.pipeline.performer import Performer
-from egotwin_demo.pipeline.setting import Setting, build_setting
-from egotwin_demo.pipeline.survey import survey, things_in
+from egotwin_demo.pipeline.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.scene_estimate import estimate_scene
+from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.places import SEATS, place_at
+from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.raycast import cast_ray
+from egotwin_demo.scene.surfels import surfels_of
 
 WALKS = ("walk forward", "stroll straight ahead", "walk forward, then turn left", "walk quickly")
 CORE = [PELVIS, CHEST, HEAD, *(LEGS[side][1] for side in SIDES)]
 TOUCH_M = 0.08
-GOALS = (*SEATS, "dining table", "refrigerator", "potted plant", "sink", "tv", "person")
+SURFACE_POINTS, FARTHEST_M = 300_000, 12
+SEATS = ("chair", "armchair", "sofa", "bed")
+GOALS = (*SEATS, "table", "fridge", "plant", "sink", "tv", "person")
 FLOOR_Y_M = -1.53  # in the recording's world
 START = preset_pose("stand")
 
 
-def perform(setting: Setting, prompt: str, seed: int, **options: object) -> Motion:
+def scene_of(photo: Photo) -> Scene:
+    return reconstruct(photo, estimate_scene(load_models("compact"), photo), START)
+
+
+def perform(scene: Scene, prompt: str, seed: int, **options: object) -> Motion:
     request = Request(prompt=prompt, out=".", image=".", motion_only=True, **options)
-    return Performer(load_models("compact"), request, seed, Opening(START, setting)).perform()
+    state = InitialState.in_scene(scene, START)
+    return MotionGenerator(load_models("compact"), request, seed, state).generate().animation.motion
 
 
 def collides(motion: Motion, points: np.ndarray) -> bool:
@@ -46,10 +55,10 @@ def collides(motion: Motion, points: np.ndarray) -> bool:
     return bool(gaps.min() < TOUCH_M)
 
 
-def walks(setting: Setting, points: np.ndarray, prompts: tuple, seed: int, found: dict, where: str) -> None:
+def walks(scene: Scene, points: np.ndarray, prompts: tuple, seed: int, found: dict, where: str) -> None:
     for number, prompt in enumerate(prompts):
         for switch in (False, True):
-            motion = perform(setting, prompt, seed + number, ignore_obstacles=switch)
+            motion = perform(scene, prompt, seed + number, ignore_obstacles=switch)
             found[f"walks that collide, {where}, avoidance {'off' if switch else 'on'}"].append(
                 collides(motion, points)
             )
@@ -64,51 +73,48 @@ def recording(folder: Path, found: dict) -> None:
     for number, path in enumerate(sorted((folder / "depth").glob("*.png"))[1::2]):
         index, depth = int(path.stem), iio.imread(path) / 1000
         photo, camera = Photo(frames[index], None), cameras[index]
-        setting = build_setting(photo, survey(load_models("compact"), photo), START)
+        scene = scene_of(photo)
         R_stage_world = rot.about("y", np.pi - rot.heading(camera[:3, :3]))
         points = (rays * depth[..., None])[depth > 0][::7] @ (R_stage_world @ camera[:3, :3]).T
-        points += setting.scene.surface.eye * [1, 0, 1] + [0, camera[1, 3] - FLOOR_Y_M, 0]
-        walks(setting, points, WALKS[number % len(WALKS) :][:1], index, found, "measured depth")
+        points += scene.T_world_camera[:3, 3] * [1, 0, 1] + [0, camera[1, 3] - FLOOR_Y_M, 0]
+        walks(scene, points, WALKS[number % len(WALKS) :][:1], index, found, "measured depth")
 
 
-def errands(setting: Setting, rng: np.random.Generator, found: dict) -> None:
-    scene = setting.scene
-    points = scene.surface.points[~scene.surface.at_edge]
+def targets(scene: Scene, points: np.ndarray, rng: np.random.Generator, found: dict) -> None:
+    R_world_camera, eye = scene.T_world_camera[:3, :3], scene.T_world_camera[:3, 3]
     clicks = [
-        (uv, place_at(scene, *uv)) for uv in map(tuple, rng.uniform([0.05, 0.4], [0.95, 0.98], (40, 2)))
+        (tuple(uv), hit.point)
+        for uv in rng.uniform([0.05, 0.4], [0.95, 0.98], (40, 2))
+        if (hit := cast_ray(scene.objects, eye, R_world_camera @ scene.lens.rays_at(uv)))
+        and hit.distance_m < FARTHEST_M
     ]
-    for on_floor in (True, False):
-        near = [
-            (uv, place)
-            for uv, place in clicks
-            if place.on_floor == on_floor and np.linalg.norm(place.point) < 12
-        ]
-        for uv, place in near[:3]:
-            motion = perform(setting, "walk over there", int(rng.integers(1000)), target=uv)
-            gap_m = np.linalg.norm((motion.pelvis[-1] - place.point)[::2])
-            kind = "floor" if on_floor else "object"
+    for kind, near_m in (("floor", 0.4), ("object", 1.2)):
+        for uv, point in [click for click in clicks if (click[1][1] < 0.15) == (kind == "floor")][:3]:
+            motion = perform(scene, "walk over there", int(rng.integers(1000)), target=uv)
+            gap_m = np.linalg.norm((motion.pelvis[-1] - point)[::2])
             found[f"{kind} targets: metres from it"].append(gap_m)
-            found[f"{kind} targets: within {0.4 if on_floor else 1.2} m"].append(
-                gap_m < (0.4 if on_floor else 1.2)
-            )
-            found["errands that collide"].append(collides(motion, points))
+            found[f"{kind} targets: within {near_m} m"].append(gap_m < near_m)
+            found["walks to a target that collide"].append(collides(motion, points))
             if (slide := foot_slide_cm_s(motion)) is not None:
-                found["errands: foot slide, cm/s"].append(slide)
-    things = things_in(load_models("compact"), setting.photo)
-    for name in sorted({thing.name for thing in things} & set(GOALS)):
-        boxes = np.any([t.covers(*scene.surface.depth_m.shape) for t in things if t.name == name], axis=0)
-        own = scene.surface.points[boxes & (scene.surface.points[..., 1] > 0.2)]
-        if len(own) and np.linalg.norm(own, axis=1).min() < 12:
-            end = perform(setting, f"go to the {name}", 0).pelvis[-1]
-            found["go to a named thing: within 1 m"].append(
-                np.linalg.norm((own - end)[:, ::2], axis=1).min() < 1
+                found["walks to a target: foot slide, cm/s"].append(slide)
+
+
+def named_things(scene: Scene, found: dict) -> None:
+    shown = [item for item in scene.objects if item.box and np.linalg.norm(item.centre) < FARTHEST_M]
+
+    def gap_m(name: str, point: np.ndarray) -> float:
+        """Over the floor, to the bounds of the nearest thing of that name."""
+        own = (item.bounds for item in shown if item.name == name)
+        return min(np.linalg.norm((point - point.clip(*bounds))[::2]) for bounds in own)
+
+    for name in sorted({item.name for item in shown} & set(GOALS)):
+        end = perform(scene, f"go to the {name}", 0).pelvis[-1]
+        found["go to a named thing: within 1 m"].append(gap_m(name, end) < 1)
+        for seed in range(2 * (name in SEATS)):
+            end = perform(scene, f"sit on the {name}", seed).pelvis[-1]
+            found["sit on a named seat: pelvis over it, 0.4 to 0.75 m up"].append(
+                gap_m(name, end) < 0.2 and 0.4 < end[1] < 0.75
             )
-            for seed in range(2 * (name in SEATS)):
-                end = perform(setting, f"sit on the {name}", seed).pelvis[-1]
-                over = np.linalg.norm((own - end)[:, ::2], axis=1).min() < 0.2
-                found["sit on a named seat: pelvis over it, 0.4 to 0.75 m up"].append(
-                    over and 0.4 < end[1] < 0.75
-                )
 
 
 def main(headcam: str, *photos: str) -> None:
@@ -116,12 +122,11 @@ def main(headcam: str, *photos: str) -> None:
     if headcam != "-":
         recording(Path(headcam), found)
     for path in photos:
-        photo = read_photo(Path(path))
-        geometry = survey(load_models("compact"), photo)
-        setting = build_setting(photo, geometry, START)
-        surface = setting.scene.surface
-        walks(setting, surface.points[~surface.at_edge], WALKS, 0, found, "estimated depth")
-        errands(setting, rng, found)
+        scene = scene_of(read_photo(Path(path)))
+        points = surfels_of(scene, SURFACE_POINTS).points
+        walks(scene, points, WALKS, 0, found, "reconstructed scene")
+        targets(scene, points, rng, found)
+        named_things(scene, found)
     for name, values in found.items():
         counted = isinstance(values[0], bool | np.bool_)
         print(

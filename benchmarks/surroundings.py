@@ -11,21 +11,17 @@ import cv2
 import numpy as np
 import torch
 
-from egotwin_demo import Request
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.motion import WINDOW_POSES, Motion
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.formats.photo import Photo
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.painting import paint_along
-from egotwin_demo.pipeline.setting import build_setting
-from egotwin_demo.pipeline.survey import survey
+from egotwin_demo.pipeline.scene_estimate import estimate_scene
+from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.render.draft import render_draft
+from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
 from egotwin_demo.scene.fill import fill_smoothly
-from egotwin_demo.scene.paint import Paint
 from egotwin_demo.scene.panorama import view_of
 from egotwin_demo.training.world_data.layouts import load_props
 from egotwin_demo.training.world_data.props import picture
@@ -38,14 +34,6 @@ VIEWS = ((80, 0), (120, -30), (150, 25), (180, 0), (-150, -30), (-120, 25), (-80
 def detail(frames: np.ndarray) -> float:
     """The mean size of the brightness gradient."""
     return float(np.hypot(*np.gradient(frames.astype(float).mean(-1), axis=(-2, -1))).mean())
-
-
-def turning_round() -> Motion:
-    still = preset_pose("stand")[np.zeros(WINDOW_POSES, int)]
-    share = np.linspace(0, 1, WINDOW_POSES)
-    world = rot.about("y", 2 * np.pi * share)[:, None] @ still.Rs_world_joint
-    world[:, HEAD] = world[:, HEAD] @ rot.about("x", 0.35 * np.sin(6 * np.pi * share))
-    return Motion.from_world(still.pelvis, world)
 
 
 def fills(photo: np.ndarray, R_panorama_photo: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -65,7 +53,8 @@ def main(scenes: str, split: str = "held-out") -> None:
     models, rng, scores = load_models("compact"), np.random.default_rng(0), defaultdict(list)
     names = load_props(Path(scenes), split == "held-out").of("indoor outdoor studio")
     square, start = LENS.central_square, preset_pose("stand")
-    away = start[np.zeros(len(VIEWS), int)].shifted(np.array([[0, -50, 0]]))  # the truth shows no body
+    # The truth shows no body.
+    away = Animation.of(start[np.zeros(len(VIEWS), int)].shifted(np.array([[0, -50, 0]])), square.tan_x)
 
     def features(frames: np.ndarray) -> torch.Tensor:
         return models.estimate_geometry.backbone(torch.from_numpy(frames.copy()).permute(0, 3, 1, 2) / 255)[
@@ -78,19 +67,15 @@ def main(scenes: str, split: str = "held-out") -> None:
             R_panorama_photo = rot.about("y", yaw) @ rot.about("x", PITCH)
             photo = Photo(view_of(panorama, R_panorama_photo, LENS, 400, 300), None)
             turns = [rot.about("y", yaw + np.radians(y)) @ rot.about("x", np.radians(p)) for y, p in VIEWS]
-            setting = build_setting(photo, survey(models, photo, LENS.fov_degrees), start)
-            T_world_photo = setting.scene.surface.T_world_photo
-            cameras = T_world_photo @ rot.rigid(R_panorama_photo.T @ np.array(turns), np.zeros(3))
-            request = Request(prompt="turn around", out=".", motion_only=True)
-            painted = paint_along(models, request, 0, setting, turning_round(), lambda share: None)
+            scene = reconstruct(photo, estimate_scene(models, photo, LENS.fov_degrees), start)
+            cameras = scene.T_world_camera @ rot.rigid(R_panorama_photo.T @ np.array(turns), np.zeros(3))
 
             spheres = {"truth": panorama} | fills(photo.pixels, R_panorama_photo, rng)
             ways = {
                 way: np.array([view_of(p, R, square, SIZE, SIZE) for R in turns])
                 for way, p in spheres.items()
             }
-            for way, paint in (("draft, without the DiT", Paint()), ("ours", painted)):
-                ways[way] = render_draft(setting.scene, paint, away, cameras, SIZE)[..., :3]
+            ways["ours"] = render_draft(scene, away, cameras, SIZE)[..., :3]
             true, seen = features(ways["truth"]), detail(photo.central_square(SIZE))
             for way, frames in ways.items():
                 distance = 100 * (1 - torch.cosine_similarity(features(frames), true, dim=-1))
@@ -111,7 +96,6 @@ def main(scenes: str, split: str = "held-out") -> None:
         "Mean error, of 255",
     )
     table = Table(f"Unseen views of {len(scores['ours'])} photos", [])
-    scores["ours less the draft"] = list(np.subtract(scores["ours"], scores["draft, without the DiT"]))
     for way, rows in scores.items():
         table.rows[way] = dict(zip(columns, map(mean_of, np.transpose(rows)), strict=True))
     print(table)

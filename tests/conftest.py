@@ -7,12 +7,23 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.resources import ASSETS
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.raycast import cast_ray
 
 pytest_plugins = ["training_data", "tiny_models", "nymeria_data"]
 
 ROOM_PHOTO = ASSETS / "examples/living_room.jpg"
 STREET_PHOTO = ASSETS / "examples/street.jpg"
 EYE_M = 1.6
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scene_cache(tmp_path_factory, worker_id):
+    """One for the whole run, so that each photo is prepared once, and never the user's own."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base if worker_id == "master" else base.parent) / "scene cache"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EGOTWIN_SCENE_CACHE", str(folder))
+        yield folder
 
 
 @pytest.fixture(params=range(5))
@@ -41,6 +52,12 @@ def box_room(ahead_m, side_m=2.0, pitch_degrees=10):
         tuple(cells.transpose(2, 0, 1))
     ]
     return photo, Geometry(depth / EYE_M, (points[..., 1] < 0.01).astype(float), up, lens)
+
+
+def hit_at(scene, u, v):
+    """What a point of the scene's first view shows."""
+    R_world_camera, eye = scene.T_world_camera[:3, :3], scene.T_world_camera[:3, 3]
+    return cast_ray(scene.objects, eye, R_world_camera @ scene.lens.rays_at(np.array([u, v])))
 
 
 @pytest.fixture(scope="session")

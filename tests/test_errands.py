@@ -1,71 +1,44 @@
 """Targets and named things."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from conftest import ROOM_PHOTO, box_room
+from conftest import ROOM_PHOTO, hit_at
 
 from egotwin_demo import Refusal, Request, generate
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
-from egotwin_demo.formats.photo import Photo
-from egotwin_demo.pipeline.mentions import mention_in
-from egotwin_demo.pipeline.opening import reopened
-from egotwin_demo.pipeline.setting import build_setting
+from egotwin_demo.pipeline.reading import read_tasks
+from egotwin_demo.pipeline.script import Part
+from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.pipeline.take import Take
-from egotwin_demo.scene.places import place_at
-from egotwin_demo.scene.routes import length_m, route
-from egotwin_demo.scene.things import Thing
+from egotwin_demo.rooms.generated import generated_room
 
-THINGS = [
-    Thing("chair", 0.99, 0.1, 0.5, 0.2, 0.7),
-    Thing("chair", 0.95, 0.6, 0.5, 0.9, 0.9),
-    Thing("couch", 0.99, 0.3, 0.5, 0.5, 0.7),
-    Thing("person", 0.99, 0.5, 0.2, 0.55, 0.6),
-]
+
+@pytest.fixture(scope="module")
+def room():
+    return generated_room("living-room", 0)
 
 
 @pytest.mark.parametrize(
-    ("text", "meant", "only_faced"),
+    ("text", "wanted"),
     [
-        ("go to the Sofa", 2, False),
-        ("sit on the big red chair", 1, False),
-        ("walk to the chair on the left", 0, False),
-        ("A person walks over to a couch", 2, False),
-        ("wave at the man", 3, True),
-        ("走到沙发", 2, False),
-        ("走到左边的椅子", 0, False),
-        ("a person walks forward", None, None),
-        ("the man jumps", None, None),
-        ("get up from the chair", None, None),
-        ("walk past the couch", None, None),
-        ("drink from a cup", None, None),
-        ("wave like a chairman", None, None),
+        ("go to the Couch", ("go", "sofa", None)),
+        ("sit on the big red chair", ("sit", "chair", None)),
+        ("walk to the chair on the left", ("go", "chair", "left")),
+        ("A person walks over to a couch", ("go", "sofa", None)),
+        ("wave at the man", ("towards", "person", None)),
+        ("走到沙发", ("go", "sofa", None)),
+        ("走到左边的椅子", ("go", "chair", "left")),
+        ("a person walks forward", None),
+        ("the man jumps", None),
+        ("get up from the chair", None),
+        ("walk past the couch", None),
+        ("wave like a chairman", None),
     ],
 )
-def test_an_action_names_a_thing_only_when_it_wants_something_of_it(text, meant, only_faced):
-    mention = mention_in(text, THINGS)
-    assert (
-        mention is None
-        if meant is None
-        else (mention.thing, mention.only_faced) == (THINGS[meant], only_faced)
-    )
-
-
-def test_a_route_goes_round_a_pillar_and_stops_short_of_a_wall():
-    pixels, geometry = box_room(7, side_m=2.5)
-    depth, floor = geometry.depth.copy(), geometry.floor.copy()
-    pillar = np.s_[:190, 135:185]
-    depth[pillar], floor[pillar] = np.minimum(depth[pillar], 1.7), 0
-    setting = build_setting(
-        Photo(pixels, None), replace(geometry, depth=depth, floor=floor), preset_pose("stand")
-    )
-    way = route(setting.obstacles, np.zeros(3), np.array([0, 0, 5.0]))
-    assert np.linalg.norm(way[-1] - [0, 0, 5]) < 0.1 and 5.1 < length_m(way) < 6.5
-    assert setting.obstacles.distances(way).min() > 0.3
-    assert 6 < route(setting.obstacles, np.zeros(3), np.array([1.5, 0, 30]))[-1, 2] < 6.9
+def test_an_action_names_a_thing_only_when_it_wants_something_of_it(room, text, wanted):
+    intent = read_tasks([Part(text, None)], room, None)[0].intent
+    assert (None if intent.verb == "none" else (intent.verb, *intent.nouns, intent.place)) == wanted
 
 
 def performed(tmp_path, prompt, name="take", **options):
@@ -78,15 +51,15 @@ def test_a_target_on_the_floor_is_reached_and_the_body_stops(tmp_path, target):
     arguments = ["generate", "--image", str(ROOM_PHOTO), "--prompt", "walk", "--seed", "0", "--motion-only"]
     assert main([*arguments, "--target", *map(str, target), "--out", str(tmp_path / "take")]) == 0
     take = Take.open(tmp_path / "take")
-    spot, pelvis = place_at(reopened(take).setting.scene, *target).point, take.motion.pelvis
+    spot, pelvis = hit_at(reopened(take).scene, *target).point, take.motion.pelvis
     assert len(pelvis) == 81 and np.linalg.norm((pelvis[-1] - spot)[::2]) < 0.4
     assert np.linalg.norm(pelvis[-1] - pelvis[-4]) < 0.08
 
 
 def test_one_sits_on_the_couch_facing_the_room_and_can_get_up_again(tmp_path):
     take = performed(tmp_path, "sit on the sofa")
-    scene, pose = reopened(take).setting.scene, take.motion[-1:]
-    cushions = np.array([place_at(scene, u, 0.6).point for u in np.linspace(0.39, 0.63, 13)])
+    scene, pose = reopened(take).scene, take.motion[-1:]
+    cushions = np.array([hit_at(scene, u, 0.6).point for u in np.linspace(0.39, 0.63, 13)])
     assert np.linalg.norm((pose.pelvis[0] - cushions)[:, ::2], axis=1).min() < 0.4
     assert 0.4 < pose.pelvis[0, 1] < 0.72
     assert np.cos(rot.heading(pose.Rs_parent_joint[0, 0])) < -0.6
@@ -95,10 +68,10 @@ def test_one_sits_on_the_couch_facing_the_room_and_can_get_up_again(tmp_path):
 
 
 def test_what_cannot_be_found_or_reached_in_time_is_said(tmp_path):
-    assert "No bed was found" in " ".join(performed(tmp_path, "go to the bed", "a", seconds=1).notes)
-    assert "cannot be found by name" in " ".join(
-        performed(tmp_path, "walk to the door", "b", seconds=1).notes
-    )
+    for name in ("bed", "piano"):
+        take = performed(tmp_path, f"go to the {name}", name, seconds=1)
+        assert f"no {name} was found" in " ".join(take.notes)
+        assert [segment["done"] for segment in take.record["plan"]["segments"]] == [False]
     hurried = performed(tmp_path, "go to the couch", "c", seconds=1.5)
     assert len(hurried.motion) == 25 and "make the take longer" in " ".join(hurried.notes)
 

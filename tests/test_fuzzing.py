@@ -12,10 +12,11 @@ from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.batch import _request_in
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.mentions import mention_in
-from egotwin_demo.pipeline.opening import reopened
+from egotwin_demo.pipeline.reading import read_tasks
 from egotwin_demo.pipeline.script import read_script
+from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.pipeline.timeline import plan_beats
+from egotwin_demo.planning.plan import read_plan
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.stage.screenplay import read_screenplay
 from egotwin_demo.training.recorded_data.own_folder import _captions
@@ -115,6 +116,15 @@ def test_take_json(take, tmp_path):
     assert all(outcomes(attempt, 800))
 
 
+def test_plans(tmp_path):
+    def attempt(rng):
+        segment = spoiled_json({"action": "sit down", "seconds": 3, "target": [0.5, 0.5]}, rng)
+        (tmp_path / "plan.json").write_text(json.dumps({"segments": [segment]}))
+        assert read_plan(tmp_path / "plan.json").segments[0].action
+
+    assert all(outcomes(attempt, 200))
+
+
 def test_model_config(tmp_path):
     stored = json.loads((WEIGHTS / "config.json").read_bytes())
 
@@ -135,12 +145,14 @@ def test_caption_tables(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_prompts(seed):
-    rng, models = Random(seed), load_models("compact")
+def test_prompts(seed, take):
+    rng, models, scene = Random(seed), load_models("compact"), reopened(take).scene
     for _ in range(25):
         prompt = " ".join(["a", *rng.choices(PIECES, k=rng.randint(1, 12))])
         poses = rng.choice((17, 81, 91, 961))
-        beats = plan_beats(read_script(prompt, models), poses, 1)
+        beats = plan_beats(script := read_script(prompt, models), poses, 1)
         assert sum(beat.poses - 9 for beat in beats) + 9 >= poses and all(beat.text for beat in beats)
         assert read_screenplay(StageRequest(prompt=prompt, out="-").prompt)
-        assert (mention := mention_in(prompt, [])) is None or mention.name == "couch"
+        tasks = read_tasks(script.parts, scene, None)
+        assert [task.part for task in tasks] == script.parts
+        assert "couch" in prompt or not any("sofa" in task.intent.nouns for task in tasks)

@@ -10,7 +10,6 @@ from conftest import ROOM_PHOTO
 from numpy.testing import assert_allclose
 
 from egotwin_demo import Refusal, Request, Take, generate
-from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import CARRIED_POSES
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
@@ -19,7 +18,6 @@ from egotwin_demo.evaluation.physics import jerk
 from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.painting import shows_more
 from egotwin_demo.pipeline.script import Part, Script, read_script
 from egotwin_demo.pipeline.timeline import has_time_for, plan_beats
 
@@ -121,18 +119,6 @@ def test_a_continued_take_is_made_again_and_continued_again_from_its_own_folder(
     assert np.abs(ego(third)[0] - ego(continued)[-1]).mean() < 2.5
 
 
-def test_a_take_that_does_not_store_the_photos_camera_is_continued(take, tmp_path):
-    shutil.copytree(take.folder, tmp_path / "earlier")
-    with np.load(take.folder / "source/scene.npz") as scene:
-        np.savez(
-            tmp_path / "earlier/source/scene.npz", **{k: v for k, v in scene.items() if k != "T_world_photo"}
-        )
-    later = generate(
-        Request(continue_from=tmp_path / "earlier", prompt="nod", seconds=1, out=tmp_path / "later")
-    )
-    assert np.abs(ego(later)[0] - ego(take)[-1]).mean() < 2.5
-
-
 def test_a_batch_still_knows_takes_from_before_models_had_their_own_scales(tmp_path):
     (tmp_path / "take").mkdir()
     write_motion_npz(preset_pose("stand"), tmp_path / "take/motion.npz")
@@ -152,7 +138,17 @@ def test_a_take_without_a_photo_goes_on_as_motion(tmp_path):
     assert joined[45:50].max() < 1.5 * np.delete(joined, np.s_[45:50]).max()
 
 
-@pytest.mark.parametrize("lost", ["take.json", "motion.npz", "source/scene.npz", "source/photo.png"])
+@pytest.mark.parametrize(
+    "lost",
+    [
+        "take.json",
+        "motion.npz",
+        "objects.npz",
+        "source/state.npz",
+        "source/scene/scene.glb",
+        "source/scene/scene.json",
+    ],
+)
 def test_a_damaged_take_is_refused_by_name(take, tmp_path, lost):
     shutil.copytree(take.folder, tmp_path / "earlier")
     damaged = tmp_path / "earlier" / lost
@@ -165,14 +161,3 @@ def test_a_damaged_take_is_refused_by_name(take, tmp_path, lost):
 def test_a_continued_take_has_no_photo_of_its_own(take):
     with pytest.raises(Refusal, match="leave out image"):
         Request(continue_from=take.folder, image=ROOM_PHOTO, prompt="nod", out="x")
-
-
-def test_a_window_is_painted_only_if_it_shows_more():
-    def camera(degrees, ahead_m):
-        return rot.rigid(rot.about("y", np.radians(degrees)), np.array([0, 1.6, ahead_m]))
-
-    painted = np.stack([camera(0, 0), camera(90, 2)])
-    assert shows_more(painted, painted[:0])
-    assert not shows_more(np.stack([camera(5, 0.1), camera(85, 1.9)]), painted)
-    for other in (camera(30, 0), camera(0, 1), camera(90, 0)):
-        assert shows_more(np.stack([camera(0, 0), other]), painted)

@@ -1,13 +1,17 @@
+"""Scenes that are built from exact depth: what they look like, and how a path keeps clear of them."""
+
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
-from conftest import box_room
+from conftest import box_room, hit_at
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import UP
 from egotwin_demo.body.ik import reach
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
@@ -15,20 +19,38 @@ from egotwin_demo.body.skeleton import ARMS, HEAD, NECK
 from egotwin_demo.evaluation.hands import hand_points
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import Photo
-from egotwin_demo.pipeline.setting import build_setting
+from egotwin_demo.pipeline.initial_state import InitialState, photo_camera
+from egotwin_demo.reconstruction.from_photo import scene_from_photo
+from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.render.draft import render_draft
-from egotwin_demo.scene.camera import USUAL_LENS
+from egotwin_demo.scene.animation import Animation
+from egotwin_demo.scene.camera import USUAL_LENS, facing_forward
+from egotwin_demo.scene.floor_map import FloorMap
 from egotwin_demo.scene.hub_depth import in_our_units
 from egotwin_demo.scene.lighting import lighting_of
-from egotwin_demo.scene.paint import Paint
-from egotwin_demo.scene.planes import with_flat_faces
-from egotwin_demo.scene.quilt import quilted
-from egotwin_demo.scene.things import Thing
+from egotwin_demo.scene.obstacles import Obstacles
+from egotwin_demo.scene.raycast import cast_ray
+from egotwin_demo.scene.routes import Routes
 
 
-def setting_of(ahead_m, pose="stand", **options):
-    pixels, geometry = box_room(ahead_m, **options)
-    return build_setting(Photo(pixels, None), geometry, preset_pose(pose))
+def state_in(pixels, geometry, pose="stand", instances=()):
+    start = preset_pose(pose)
+    scene = scene_from_photo(pixels, geometry, instances, photo_camera(start, geometry.up_in_camera))
+    return InitialState.in_scene(scene, start)
+
+
+@cache
+def in_box_room(ahead_m, pose="stand", side_m=2.0):
+    return state_in(*box_room(ahead_m, side_m), pose)
+
+
+def ceiling_m(scene):
+    ceilings = [item for item in scene.objects if item.name == "ceiling"]
+    return cast_ray(ceilings, scene.T_world_camera[:3, 3], UP).point[1]
+
+
+def obstacles_in(state):
+    return Obstacles(FloorMap.of(state.scene.objects), np.zeros(3), ceiling_m(state.scene))
 
 
 def moving(forward_m, turn_degrees):
@@ -41,8 +63,9 @@ def moving(forward_m, turn_degrees):
     )
 
 
-def draft(setting, motion, paint=None, size=160):
-    return render_draft(setting.scene, paint or Paint(), motion, setting.cameras(motion), size)
+def draft(state, body, size=160, cameras=None):
+    cameras = state.cameras(body) if cameras is None else cameras
+    return render_draft(state.scene, Animation.of(body, state.scene.lens.central_square.tan_x), cameras, size)
 
 
 def line(speed, degrees=0):
@@ -51,55 +74,48 @@ def line(speed, degrees=0):
 
 def test_scale_comes_from_the_floor_not_from_the_estimate():
     pixels, geometry = box_room(5)
-    scene = build_setting(
-        Photo(pixels, None), replace(geometry, depth=geometry.depth * 1.3), preset_pose("stand")
-    ).scene
-    assert np.abs(scene.surface.points[scene.surface.on_floor, 1]).max() < 0.05
-    assert_allclose(scene.room.high, [2, 2.6, 5.1], atol=0.15)
+    scene = state_in(pixels, replace(geometry, depth=geometry.depth * 1.3)).scene
+    floor, ahead, aside = (hit_at(scene, *uv).point for uv in ((0.5, 0.95), (0.5, 0.4), (0.02, 0.4)))
+    assert_allclose([floor[1], ahead[2], aside[0], ceiling_m(scene)], [0, 5.1, 2, 2.6], atol=0.15)
 
 
 def test_a_room_entered_crouching_is_still_high_enough_to_stand_in():
-    assert setting_of(5, "crouch").scene.room.high[1] > 2.2
+    assert ceiling_m(in_box_room(4, "crouch").scene) > 2.2
 
 
 @pytest.mark.parametrize("pose", ["stand", "crouch"])
 def test_the_first_view_is_the_photo(pose):
-    setting = setting_of(4, pose)
-    [frame] = draft(setting, preset_pose(pose), size=240)
-    assert np.abs(frame[..., :3] - setting.photo.central_square(240).astype(float)).mean() < 2
+    state = in_box_room(4, pose)
+    [frame] = draft(state, preset_pose(pose), size=240)
+    assert (
+        np.abs(frame[..., :3] - Photo(state.scene.photo, None).central_square(240).astype(float)).mean() < 2
+    )
     assert (frame[..., 3] == 255).all()
 
 
 def test_the_view_moves_as_the_cameras_do_and_not_as_others():
-    setting, motion = setting_of(5), moving(np.linspace(0, 1, 9), np.linspace(0, 20, 9))
-    frames, lens = draft(setting, motion, size=320)[..., :3].copy(), setting.geometry.lens.central_square
-    assert np.median(disagreement_degrees(frames, setting.cameras(motion), lens)) < 0.1
-    assert np.median(disagreement_degrees(frames, setting.cameras(motion.mirrored()), lens)) > 1
+    state, motion = in_box_room(4), moving(np.linspace(0, 1, 9), np.linspace(0, 20, 9))
+    frames, lens = draft(state, motion, size=320)[..., :3].copy(), state.scene.lens.central_square
+    assert np.median(disagreement_degrees(frames, state.cameras(motion), lens)) < 0.1
+    assert np.median(disagreement_degrees(frames, state.cameras(motion.mirrored()), lens)) > 1
 
 
 def test_turning_round_shows_no_holes_and_knows_what_is_made_up():
-    frames = draft(setting_of(4), moving(np.zeros(8), np.arange(8) * 45))
+    frames = draft(in_box_room(4), moving(np.zeros(8), np.arange(8) * 45))
     assert frames[..., :3].max(-1).min() > 10
     assert (frames[4, ..., 3] == 0).all() and frames[4, ..., :3].std() > 10
 
 
-def test_paint_lands_where_it_was_seen_and_spares_the_photo():
-    setting, motion, paint = setting_of(4), moving([0, 0, 0], [0, 100, -100]), Paint()
-    paint.add(setting.scene, setting.cameras(motion)[1], np.tile([-0.25, -0.25, -0.25, 1], (128, 128, 1)))
-    change = (draft(setting, motion, paint) - draft(setting, motion).astype(float))[..., :3].mean((1, 2, 3))
-    assert change[0] == change[2] == 0 and change[1] < -15
-
-
 def test_any_thread_can_render():
-    setting, motion = setting_of(4), moving([0.5], [30])
+    state, motion = in_box_room(4), moving([0.5], [30])
     with ThreadPoolExecutor(4) as pool:
-        frames = list(pool.map(lambda _: draft(setting, motion), range(8)))
+        frames = list(pool.map(lambda _: draft(state, motion), range(8)))
     assert all((frame == frames[0]).all() for frame in frames)
 
 
 @pytest.mark.parametrize("speed", [1.2, 3.5])
 def test_a_path_slows_and_stops_before_a_wall(speed):
-    safe = setting_of(4).obstacles.braked(line(speed))
+    safe = obstacles_in(in_box_room(4)).braked(line(speed))
     steps = np.diff(safe[:, 2])
     assert 2.6 < safe[-1, 2] < 3.2 and steps[-1] < 1e-3
     assert np.abs(np.diff(steps)).max() < 0.04
@@ -107,53 +123,52 @@ def test_a_path_slows_and_stops_before_a_wall(speed):
 
 def test_a_path_that_was_stopped_can_come_back():
     there = line(2.0)
-    safe = setting_of(4).obstacles.braked(np.concatenate([there, there[-2:60:-1]]))
+    safe = obstacles_in(in_box_room(4)).braked(np.concatenate([there, there[-2:60:-1]]))
     assert safe[80, 2] - safe[-1, 2] > 2.2
 
 
 def test_a_path_goes_on_down_a_corridor_even_when_aimed_askew():
-    obstacles = setting_of(30, side_m=1.3).obstacles
+    obstacles = obstacles_in(in_box_room(30, side_m=1.3))
     assert_allclose(obstacles.braked(line(1.2)), line(1.2), atol=1e-9)
     askew = obstacles.braked(line(1.2, degrees=12))
     assert askew[-1, 2] > 5.5 and askew[:, 0].max() < 0.8
 
 
 def test_no_path_gets_through_the_fence(rng):
-    setting = setting_of(3)
+    obstacles = obstacles_in(in_box_room(4))
     wild = np.cumsum(rng.normal([0, 0, 0.1], 0.3, (81, 3)), axis=0)
-    fenced = setting.obstacles.fenced(wild - wild[0] + [0, 1.6, 0])
-    assert setting.scene.room.distance_to_walls(fenced).min() > 0.3 and fenced[:, 1].max() < 2.5
+    fenced = obstacles.fenced(wild - wild[0] + [0, 1.6, 0])
+    assert (fenced.max(0) < [1.8, 2.5, 3.9]).all() and fenced[:, 0].min() > -1.8
+    assert obstacles.floor.clearance(fenced).min() > 0.18
 
 
-def test_a_hole_in_stripes_is_filled_with_stripes():
-    stripes = np.tile((np.arange(256) // 8 % 2 * 0.5 + 0.2)[None, :, None], (160, 1, 3)).astype(np.float32)
-    known = np.ones((160, 256), bool)
-    known[100:, 60:200] = False
-    filled = quilted(np.where(known[..., None], stripes, 0), known)
-    assert np.abs(filled - stripes)[~known].mean() < 0.06 and np.allclose(
-        filled[:90], stripes[:90], atol=1e-5
-    )
+def with_pillar():
+    """A magenta one, 2.7 m ahead in a room of 7 m, and its mask."""
+    pixels, geometry = box_room(7, side_m=2.5)
+    mask = np.zeros(geometry.depth.shape, bool)
+    mask[:190, 135:185] = True
+    upright = 1.7 / (geometry.lens.rays(320, 240) @ facing_forward(geometry.up_in_camera).T)[..., 2]
+    depth = np.where(mask, np.minimum(geometry.depth, upright), geometry.depth)
+    pixels = np.where(mask[..., None], np.uint8([255, 0, 255]), pixels // 2)
+    return pixels, replace(geometry, depth=depth, floor=geometry.floor * ~mask), mask
+
+
+def test_a_route_goes_round_a_pillar_and_stops_short_of_a_wall():
+    floor = FloorMap.of(state_in(*with_pillar()[:2]).scene.objects)
+    routes = Routes(floor, np.zeros(3))
+    way = routes.path_to(np.array([0, 0, 5.0]))
+    assert np.linalg.norm(way[-1] - [0, 0, 5]) < 0.1
+    assert 5.1 < np.linalg.norm(np.diff(way, axis=0), axis=1).sum() < 6.5
+    assert floor.clearance(way[5:]).min() > 0.3
+    assert 6 < routes.path_to(np.array([1.5, 0, 30]))[-1, 2] < 7
 
 
 def test_a_person_in_the_photo_is_not_copied_round_the_room():
-    pixels, geometry = box_room(4)
-    pixels = pixels // 2
-    pixels[60:150, 130:190] = (255, 0, 255)
-
-    def twins(things):
-        setting = build_setting(Photo(pixels, None), replace(geometry, things=things), preset_pose("stand"))
-        frames = draft(setting, moving(np.zeros(3), [100, 180, 260])).astype(int)
-        return (frames[..., 0] - frames[..., 1] > 150).mean()
-
-    assert twins(()) > 0.01 and twins((Thing("person", 1, 0.4, 0.24, 0.6, 0.63),)) == 0
-
-
-def test_a_wavy_table_top_is_made_level():
-    surface = setting_of(5, pitch_degrees=40).scene.surface
-    waves = 0.45 + 0.012 * np.sin(np.arange(surface.depth_m.shape[1]) / 9)
-    table = replace(surface, depth_m=surface.depth_m * waves, on_floor=np.zeros_like(surface.on_floor))
-    near = np.s_[-50:-8, 40:-40, 1]
-    assert with_flat_faces(table, np.eye(3)).points[near].std() < 0.1 * table.points[near].std()
+    pixels, geometry, mask = with_pillar()
+    state = state_in(pixels, geometry, instances=[Instance("person", 1, (0.42, 0, 0.58, 0.79), mask)])
+    frames = draft(state, moving(np.zeros(4), [0, 100, 180, 260])).astype(int)
+    ahead, *around = (frames[..., 0] - frames[..., 1] > 150).mean((1, 2))
+    assert ahead > 0.1 and not any(around)
 
 
 def looking_down(degrees):
@@ -164,35 +179,28 @@ def looking_down(degrees):
 
 
 def test_the_wearer_shades_the_floor_and_is_hidden_by_what_is_nearer():
-    setting, stooped = setting_of(4), looking_down(75)
+    state, stooped = in_box_room(4), looking_down(75)
     away = np.array([[0, -9, 0]])
     [with_body], [without] = (
-        render_draft(setting.scene, Paint(), body, setting.cameras(stooped), 160)
+        draft(state, body, cameras=state.cameras(stooped))
         for body in (stooped, stooped.shifted(away + [30, 0, 0]))
     )
     floor = (with_body[..., 3] == 0) & (without[..., 3] == 0)
     shade = with_body[floor, :3].sum(-1) / without[floor, :3].sum(-1)
     assert (with_body[..., 3] == 255).mean() > 0.03 and shade.min() < 0.8 and shade.max() <= 1
 
-    eyes = setting.cameras(preset_pose("stand"))
-    nobody, before, behind = (
-        render_draft(setting.scene, Paint(), moving([z], [0]), eyes, 160)[..., :3] for z in (-9, 2.5, 6)
-    )
+    eyes = state.cameras(preset_pose("stand"))
+    nobody, before, behind = (draft(state, moving([z], [0]), cameras=eyes)[..., :3] for z in (-9, 2.5, 6))
     assert (before != nobody).mean() > 0.02 and (behind == nobody).all()
 
 
 def test_the_inside_of_the_head_never_shows(rng):
-    setting, pose = setting_of(4), preset_pose("stand")
+    state, pose = in_box_room(4), preset_pose("stand")
     local = np.repeat(pose.Rs_parent_joint, 24, axis=0)
     local[:, [NECK, HEAD]] = rot.from_rotvec(rng.normal(0, 0.12, (24, 2, 3)))
-    frames = draft(setting, Motion(np.repeat(pose.pelvis, 24, axis=0), local))[..., :3]
-    empty = render_draft(
-        setting.scene,
-        Paint(),
-        moving([-9] * 24, [0] * 24),
-        setting.cameras(Motion(np.repeat(pose.pelvis, 24, axis=0), local)),
-        160,
-    )
+    nodding = Motion(np.repeat(pose.pelvis, 24, axis=0), local)
+    frames = draft(state, nodding)[..., :3]
+    empty = draft(state, moving([-9] * 24, [0] * 24), cameras=state.cameras(nodding))
     assert np.abs(frames[:, :110] - empty[:, :110, :, :3].astype(int)).max() < 25
 
 
@@ -212,11 +220,9 @@ def test_another_models_depth_or_disparity_comes_into_our_units(as_given, rng):
 
 
 def test_hands_are_drawn_where_the_skeleton_says():
-    setting, pose = setting_of(4), preset_pose("stand")
+    state, pose = in_box_room(4), preset_pose("stand")
     raised = reach(pose, list(ARMS.values()), np.array([[[0.1, 1.52, 0.46], [-0.08, 1.56, 0.46]]]))
-    cameras = setting.cameras(raised)
-    [drawn], [empty] = (
-        render_draft(setting.scene, Paint(), body, cameras, 240) for body in (raised, moving([-9], [0]))
-    )
-    column, row = (240 * hand_points(raised, cameras, setting.geometry.lens.central_square)).astype(int).T
+    cameras = state.cameras(raised)
+    [drawn], [empty] = (draft(state, body, 240, cameras) for body in (raised, moving([-9], [0])))
+    column, row = (240 * hand_points(raised, cameras, state.scene.lens.central_square)).astype(int).T
     assert ndimage.binary_dilation((drawn != empty).any(-1), iterations=2)[row, column].all()

@@ -6,7 +6,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import trimesh
-from conftest import ROOM_PHOTO, STREET_PHOTO
+from conftest import ROOM_PHOTO, STREET_PHOTO, hit_at
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
@@ -14,8 +14,8 @@ from egotwin_demo import Lifting, Refusal, Request, generate, lift
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
-from egotwin_demo.pipeline import survey
-from egotwin_demo.pipeline.opening import reopened
+from egotwin_demo.pipeline import scenes
+from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.resources import ASSETS
 from egotwin_demo.scene.camera import PanoramaLens
@@ -41,13 +41,14 @@ def test_a_panorama_is_told_from_a_photo_of_the_same_shape():
 
 
 def test_a_panorama_gives_the_whole_room_also_when_reopened(tmp_path):
-    opening = reopened(generate(Request(image=PANORAMA, out=tmp_path, size=240, **QUICK)))
-    scene, turns = opening.setting.scene, rot.about("y", np.radians([0, 90, 180, 270]))
+    state = reopened(generate(Request(image=PANORAMA, out=tmp_path, size=240, **QUICK)))
+    scene, turns = state.scene, rot.about("y", np.radians([0, 90, 180, 270]))
     # The rendered room is 5.1 by 7.1 m and 2.75 m high.
-    assert_allclose(scene.room.high - scene.room.low, [5.1, 2.75, 7.1], rtol=0.2)
-    cameras = scene.surface.T_world_photo @ rot.rigid(turns, np.zeros(3))
-    seen = render_draft(scene, opening.paint, opening.motion[np.zeros(4, int)], cameras, 240)
-    true = np.array([view_of(scene.photo, R, scene.surface.lens.central_square, 240, 240) for R in turns])
+    ceiling = next(item for item in scene.objects if item.name == "ceiling" and item.origin == "photo")
+    assert_allclose([*np.ptp(ceiling.bounds, axis=0)[::2], ceiling.bounds[0, 1]], [5.1, 7.1, 2.75], rtol=0.2)
+    cameras = scene.T_world_camera @ rot.rigid(turns, np.zeros(3))
+    seen = render_draft(scene, state.animation[np.zeros(4, int)], cameras, 240)
+    true = np.array([view_of(scene.photo, R, scene.lens.central_square, 240, 240) for R in turns])
     assert np.abs(seen[..., :3] - true.astype(float)).mean((1, 2, 3)).max() < 4
     assert np.abs(frames_of(tmp_path / "ego.mp4")[0] - true[0].astype(float)).mean() < 5
 
@@ -71,7 +72,10 @@ def test_a_depth_model_from_a_folder_shapes_the_scene_and_any_other_is_refused(t
     (tmp_path / "depth/preprocessor_config.json").write_text(json.dumps(processor))
     options = {"image": ROOM_PHOTO, "motion_only": True, **QUICK}
     other = generate(Request(depth_model=tmp_path / "depth", out=tmp_path / "take", **options))
-    ours, theirs = (np.load(own.folder / "source/scene.npz")["depth"] for own in (take, other))
+    spots = np.random.default_rng(0).uniform(0.1, 0.9, (20, 2))
+    ours, theirs = (
+        np.array([hit_at(reopened(own).scene, *uv).distance_m for uv in spots]) for own in (take, other)
+    )
     assert np.isfinite(theirs).all() and np.abs(theirs / ours - 1).mean() > 0.05
     assert other.record["request"]["depth_model"] == "depth"
     with pytest.raises(Refusal, match="not a depth model"):
@@ -82,9 +86,8 @@ def test_a_depth_model_from_a_folder_shapes_the_scene_and_any_other_is_refused(t
 def test_a_smoother_or_larger_video_has_a_camera_for_each_frame_and_reuses_the_scene(
     take, tmp_path, fps, size, monkeypatch
 ):
-    generate(Request(image=ROOM_PHOTO, out=tmp_path / "first", motion_only=True, **QUICK))
-    monkeypatch.setattr(survey, "survey", None)
-    monkeypatch.setattr(survey, "build_setting", None)
+    monkeypatch.setattr(scenes, "estimate_scene", None)
+    monkeypatch.setattr(scenes, "reconstruct", None)
     made = generate(Request(image=ROOM_PHOTO, out=tmp_path / "take", fps=fps, size=size, **QUICK))
     assert frames_of(made.folder / "side_by_side.mp4").shape == (fps + 1, size, 2 * size, 3)
     assert iio.immeta(made.folder / "ego.mp4", plugin="FFMPEG")["fps"] == fps
