@@ -1,22 +1,26 @@
 """Opens takes of format 1, which stored a photo's depth where later ones store a scene."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.npz import open_npz
-from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.take import FORMAT_1_SCENE, PHOTO
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
+from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, PanoramaLens
 from egotwin_demo.scene.geometry import Geometry
 
+FindInstances = Callable[[Photo], list[Instance]]
 
-def migrated_state(folder: Path, motion: Motion) -> InitialState:
-    """The scene is built from the stored depth, round the stored motion. No network runs, so nothing has a name."""
+
+def migrated_state(folder: Path, motion: Motion, find_instances: FindInstances | None) -> InitialState:
+    """Builds the scene from the stored depth. Without `find_instances`, nothing in it has a name."""
     photo = read_photo(folder / PHOTO)
     with open_npz(folder / FORMAT_1_SCENE) as stored:
         lens = (PanoramaLens if stored.get("panorama") else Lens)(*stored["lens_tangents"].tolist())
@@ -39,7 +43,8 @@ def migrated_state(folder: Path, motion: Motion) -> InitialState:
     ):
         raise ValueError("no usable depth")
     around = motion.transformed(np.linalg.inv(T_world_scene)).pelvis[::4]
-    scene = scene_from_photo(photo.pixels, geometry, [], T_scene_camera, around, stretch).transformed(
+    instances = find_instances(photo) if find_instances else []
+    scene = scene_from_photo(photo.pixels, geometry, instances, T_scene_camera, around, stretch).transformed(
         T_world_scene
     )
     return InitialState(Animation.of(motion, lens.central_square.tan_x), scene, T_head_camera)

@@ -32,6 +32,15 @@ def _by_content(
     return models, photo.digest, fov_degrees or photo.fov_degrees, depth_model
 
 
+def find_instances(
+    models: Models, photo: Photo, on_step: Callable[[], None] = lambda: None
+) -> list[Instance]:
+    def in_picture(picture: Picture) -> list[Instance]:
+        return models.segment_instances(picture, on_step)
+
+    return panorama_instances(photo.pixels, in_picture) if photo.is_panorama else in_picture(photo.pixels)
+
+
 @cached(LRUCache(2), key=_by_content, lock=threading.Lock())
 def estimate_scene(
     models: Models,
@@ -49,11 +58,10 @@ def estimate_scene(
     def of_view(picture: Picture, lens: Lens, up: Float[Array, "3"]) -> Geometry:
         return refined(picture, models.estimate_geometry.with_known_camera(picture, lens, up))
 
-    def instances_in(picture: Picture) -> list[Instance]:
-        return models.segment_instances(picture, on_step)
-
     if photo.is_panorama:
         geometry = panorama_geometry(views_round(photo.pixels), fov_degrees, of_view)
-        return SceneEstimate(geometry, panorama_instances(photo.pixels, instances_in))
-    geometry = refined(photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees))
-    return SceneEstimate(geometry, instances_in(photo.pixels))
+    else:
+        geometry = refined(
+            photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees)
+        )
+    return SceneEstimate(geometry, find_instances(models, photo, on_step))

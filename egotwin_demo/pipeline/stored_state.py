@@ -1,7 +1,8 @@
 """What a take stores so that it can be shown in 3D, lifted, and continued from any moment."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from egotwin_demo.formats.objects_npz import read_objects_npz, write_objects_npz
 from egotwin_demo.formats.scene_folder import write_scene
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS
 from egotwin_demo.pipeline.initial_state import InitialState
-from egotwin_demo.pipeline.migration import migrated_state
+from egotwin_demo.pipeline.migration import FindInstances, migrated_state
 from egotwin_demo.pipeline.scene_cache import copy_scene, load_scene
 from egotwin_demo.pipeline.take import (
     EARLIER,
@@ -35,6 +36,7 @@ from egotwin_demo.pipeline.take import (
     Take,
 )
 from egotwin_demo.scene.animation import Animation, WorldTrack
+from egotwin_demo.scene.model import Displacements
 
 
 def write_state(animation: Animation, T_head_camera: Float[Array, "4 4"], folder: Path) -> None:
@@ -49,36 +51,41 @@ def write_state(animation: Animation, T_head_camera: Float[Array, "4 4"], folder
     )
 
 
-def read_state(folder: Path) -> InitialState:
-    """With all the poses of the take in this folder, which may be unfinished."""
+@contextmanager
+def _reading(folder: Path, name: str) -> Iterator[Path]:
+    """Turns a failure to read the take's file `name` into a refusal that names it."""
     try:
-        motion = read_motion_npz(folder / MOTION)
-        if not motion.is_sound:
-            raise ValueError("no usable poses")
-        if (folder / FORMAT_1_SCENE).exists():
-            return migrated_state(folder, motion)
-        if not any((folder / name).exists() for name in (PHOTO, SCENE, STATE)):
-            return InitialState.without_scene(motion)
-        return _state_in_scene(folder, motion)
+        yield folder / name
     except Refusal:
         raise
     except UNREADABLE_ARRAYS as error:
-        raise Refusal(
-            f"{folder} cannot be continued or lifted: its {MOTION} or its source folder is missing or damaged."
-        ) from error
+        raise Refusal(f"{folder} cannot be continued or lifted: its {name} is missing or damaged.") from error
 
 
-def _state_in_scene(folder: Path, motion: Motion) -> InitialState:
+def read_state(folder: Path, find_instances: FindInstances | None = None) -> InitialState:
+    """With all the poses of the take in this folder, which may be unfinished.
+
+    `find_instances` names the things in the photo of a take of format 1.
+    """
+    with _reading(folder, MOTION) as path:
+        if not (motion := read_motion_npz(path)).is_sound:
+            raise ValueError("no usable poses")
+    if (folder / FORMAT_1_SCENE).exists():
+        with _reading(folder, FORMAT_1_SCENE):
+            return migrated_state(folder, motion, find_instances)
+    if not any((folder / name).exists() for name in (PHOTO, SCENE, STATE)):
+        return InitialState.without_scene(motion)
+    with _reading(folder, OBJECTS) as path:
+        displacements = read_objects_npz(path)
+    with _reading(folder, STATE):
+        return _state_in_scene(folder, motion, displacements)
+
+
+def _state_in_scene(folder: Path, motion: Motion, displacements: Displacements) -> InitialState:
     with open_npz(folder / STATE) as stored:
-        world = WorldTrack(
-            stored["holding"].astype(str),
-            stored["exposure"].astype(float),
-            read_objects_npz(folder / OBJECTS),
-        )
-        tangents, T_head_camera = (
-            stored["lens_tangents"].astype(float),
-            stored["T_head_camera"].astype(float).reshape(4, 4),
-        )
+        world = WorldTrack(stored["holding"].astype(str), stored["exposure"].astype(float), displacements)
+        tangents = stored["lens_tangents"].astype(float)
+        T_head_camera = stored["T_head_camera"].astype(float).reshape(4, 4)
     scene, poses = load_scene(folder / SCENE), len(motion)
     shapes = (
         world.holding.shape,
@@ -100,11 +107,11 @@ def _state_in_scene(folder: Path, motion: Motion) -> InitialState:
     return InitialState(Animation(motion, world, tangents), scene, T_head_camera)
 
 
-def reopened(earlier: Take) -> InitialState:
+def reopened(earlier: Take, find_instances: FindInstances | None = None) -> InitialState:
     request = earlier.record.get("request", {})
     if request.get("mode") == "stage":
         raise Refusal(f"{earlier.folder} is a staged scene, which has no one wearer to go on from.")
-    state = read_state(earlier.folder)
+    state = read_state(earlier.folder, find_instances)
     if state.scene is None and (request.get("image") or request.get("scene")):
         raise Refusal(f"{earlier.folder} cannot be continued or lifted: its source folder is missing.")
     return state
@@ -137,7 +144,7 @@ def keep_earlier(earlier: Take, state: InitialState, folder: Path) -> InitialSta
 def keep_frames_of(
     earlier: Take, poses: int, end: int, size: int, folder: Path
 ) -> list[UInt8[Array, "size size 3"]]:
-    """For a model that draws its own video: the frames of the earlier take's `poses` poses before pose `end`."""
+    """For a model that draws its own video: the frames of the `poses` poses before pose `end`."""
     video, first, count = (
         earlier.folder / EGO_VIDEO,
         (end - poses) // POSES_PER_FRAME,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from egotwin_demo.body.motion import MOTION_FPS
@@ -16,6 +17,7 @@ from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import LOOP
+from egotwin_demo.pipeline.scene_estimate import find_instances
 from egotwin_demo.pipeline.stored_state import keep_earlier, keep_frames_of, last_poses, reopened
 from egotwin_demo.pipeline.take import EARLIER, EGO_VIDEO, Take
 from egotwin_demo.scene.animation import Animation
@@ -28,15 +30,14 @@ def _until(animation: Animation, seconds: float | None) -> Animation:
         return animation
     last = round(seconds * MOTION_FPS / POSES_PER_FRAME) * POSES_PER_FRAME
     if last > len(animation):
-        raise Refusal(
-            f"The earlier take lasts {(len(animation) - 1) / MOTION_FPS:g} s, so it has no second {seconds:g}."
-        )
+        length_s = (len(animation) - 1) / MOTION_FPS
+        raise Refusal(f"The earlier take lasts {length_s:g} s, so it has no second {seconds:g}.")
     return animation[: last + 1]
 
 
 def _continued(making: Making, earlier: Take) -> tuple[Animation, InitialState, list[Frame]]:
     """The poses before the new take's first, what it starts from, and the frames up to its first."""
-    request, state = making.request, reopened(earlier)
+    request, state = making.request, reopened(earlier, partial(find_instances, making.models))
     if request.target and state.scene is None:
         raise Refusal("A target is a point of the photo, and the earlier take has none.")
     whole = _until(state.animation, request.continue_at)
