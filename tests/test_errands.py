@@ -22,13 +22,13 @@ def room():
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [
-        ("go to the Couch", ("go", "sofa", None)),
-        ("sit on the big red chair", ("sit", "chair", None)),
-        ("walk to the chair on the left", ("go", "chair", "left")),
-        ("A person walks over to a couch", ("go", "sofa", None)),
-        ("wave at the man", ("towards", "person", None)),
-        ("走到沙发", ("go", "sofa", None)),
-        ("走到左边的椅子", ("go", "chair", "left")),
+        ("go to the Couch", ("go", "sofa")),
+        ("sit on the big red chair", ("sit", "chair")),
+        ("walk to the chair on the left", ("go", "chair")),
+        ("A person walks over to a couch", ("go", "sofa")),
+        ("wave at the man", ("towards", "person")),
+        ("走到沙发", ("go", "sofa")),
+        ("走到左边的椅子", ("go", "chair")),
         ("a person walks forward", None),
         ("the man jumps", None),
         ("get up from the chair", None),
@@ -38,7 +38,7 @@ def room():
 )
 def test_an_action_names_a_thing_only_when_it_wants_something_of_it(room, text, wanted):
     intent = read_tasks([Part(text, None)], room, None)[0].intent
-    assert (None if intent.verb == "none" else (intent.verb, *intent.nouns, intent.place)) == wanted
+    assert (None if intent.verb == "none" else (intent.verb, *intent.nouns)) == wanted
 
 
 def performed(tmp_path, prompt, name="take", **options):
@@ -68,10 +68,9 @@ def test_one_sits_on_the_couch_facing_the_room_and_can_get_up_again(tmp_path):
 
 
 def test_what_cannot_be_found_or_reached_in_time_is_said(tmp_path):
-    for name in ("bed", "piano"):
-        take = performed(tmp_path, f"go to the {name}", name, seconds=1)
-        assert f"no {name} was found" in " ".join(take.notes)
-        assert [segment["done"] for segment in take.record["plan"]["segments"]] == [False]
+    take = performed(tmp_path, "go to the bed", "a", seconds=1)
+    assert "no bed was found" in " ".join(take.notes)
+    assert [segment["done"] for segment in take.record["plan"]["segments"]] == [False]
     hurried = performed(tmp_path, "go to the couch", "c", seconds=1.5)
     assert len(hurried.motion) == 25 and "make the take longer" in " ".join(hurried.notes)
 

@@ -111,7 +111,7 @@ def test_take_json(take, tmp_path):
         with suppress(Refusal):
             values_of(asked_in(tmp_path / "take.json"), None)
         opened = Take.open(tmp_path)
-        assert " ".join([str(opened.seed), *opened.notes]) and len(reopened(opened).motion) == 81
+        assert " ".join([str(opened.seed), *opened.notes]) and len(reopened(opened).animation) == 81
 
     assert all(outcomes(attempt, 800))
 

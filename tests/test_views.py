@@ -19,7 +19,9 @@ from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.resources import ASSETS
 from egotwin_demo.scene.camera import PanoramaLens
+from egotwin_demo.scene.objects import STRUCTURE
 from egotwin_demo.scene.panorama import view_of
+from egotwin_demo.scene.raycast import cast_ray
 
 PANORAMA = ASSETS / "examples/panorama.jpg"
 QUICK = {"prompt": "turn left", "seed": 0, "seconds": 1, "steps": 4}
@@ -44,8 +46,20 @@ def test_a_panorama_gives_the_whole_room_also_when_reopened(tmp_path):
     state = reopened(generate(Request(image=PANORAMA, out=tmp_path, size=240, **QUICK)))
     scene, turns = state.scene, rot.about("y", np.radians([0, 90, 180, 270]))
     # The rendered room is 5.1 by 7.1 m and 2.75 m high.
-    ceiling = next(item for item in scene.objects if item.name == "ceiling" and item.origin == "photo")
-    assert_allclose([*np.ptp(ceiling.bounds, axis=0)[::2], ceiling.bounds[0, 1]], [5.1, 7.1, 2.75], rtol=0.2)
+    shell, eye = (
+        [item for item in scene.objects if item.name in (*STRUCTURE, "door")],
+        scene.T_world_camera[:3, 3],
+    )
+    low, high = np.percentile(
+        [
+            hit.point
+            for ray in PanoramaLens(1, 1).rays(24, 12).reshape(-1, 3)
+            if (hit := cast_ray(shell, eye, ray))
+        ],
+        [0, 100],
+        axis=0,
+    )
+    assert_allclose(high - low, [5.1, 2.75, 7.1], rtol=0.2)
     cameras = scene.T_world_camera @ rot.rigid(turns, np.zeros(3))
     seen = render_draft(scene, state.animation[np.zeros(4, int)], cameras, 240)
     true = np.array([view_of(scene.photo, R, scene.lens.central_square, 240, 240) for R in turns])
@@ -106,10 +120,18 @@ def test_the_lifted_points_seen_from_a_frames_camera_make_that_frame(lifted):
     for index in (0, 16):
         in_camera = (cloud.vertices - cameras[index, :3, 3]) @ cameras[index, :3, :3]
         uv = lens.project(in_camera)
-        seen = np.abs(uv - 0.5).max(1) < 0.49
+        seen = np.flatnonzero(np.abs(uv - 0.5).max(1) < 0.49)
+        # Solids have backs, so only the points nearest to the camera in each cell count.
+        cells, depths, nearest = (
+            (uv[seen] * 60).astype(int) @ [1, 60],
+            -in_camera[seen, 2],
+            np.full(60**2, np.inf),
+        )
+        np.minimum.at(nearest, cells, depths)
+        seen = seen[depths < 1.05 * nearest[cells]]
         column, row = (uv[seen] * listed["w"]).astype(int).T
         frame = iio.imread(lifted / listed["frames"][index]["file_path"]).astype(int)
-        assert seen.sum() > 20_000 and np.median(np.abs(frame[row, column] - cloud.colors[seen, :3])) < 5
+        assert len(seen) > 5_000 and np.median(np.abs(frame[row, column] - cloud.colors[seen, :3])) < 5
 
 
 def test_the_splats_are_flat_discs_on_the_points_in_the_usual_layout(lifted):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.script import Part, nearest_action
+from egotwin_demo.pipeline.script import Part, nearest_action, without_subject
 from egotwin_demo.planning.intents import Intent, read_intent
 from egotwin_demo.planning.navigation import Gait
 from egotwin_demo.reconstruction.nouns import NOUNS
@@ -54,7 +54,9 @@ def _tasks(parts: list[Part], scene: Scene) -> Iterator[Task]:
     )
     nearest = partial(nearest_action, models)
     for part in parts:
-        intent = read_intent(part.text, names, models.sentence_embeddings, lambda text: nearest(text)[0])
+        intent = read_intent(
+            without_subject(part.text), names, models.sentence_embeddings, lambda text: nearest(text)[0]
+        )
         action = nearest(intent.rest.rsplit(" it", 1)[0] if intent.nouns else part.text)[1]
         yield Task(part, intent, _gait(part.text, action), action in ("sit", "sit down"))
 

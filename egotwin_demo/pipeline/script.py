@@ -53,11 +53,16 @@ class Script(NamedTuple):
         return [note for part in self.parts for note in part.notes]
 
 
+def without_subject(text: str) -> str:
+    """From its verb on: without the "a person slowly" of "a person slowly walks"."""
+    return _LEAD_IN.sub("", text) or text
+
+
 @lru_cache(maxsize=256)
 def _nearest(models: Models, text: str) -> list[tuple[float, Action]]:
     """Who does it weighs heavily in a sentence's meaning, and the vocabulary names nobody."""
     assert models.vocabulary is not None
-    return models.vocabulary.nearest(_LEAD_IN.sub("", text) or text, models.text_encoder)[:3]
+    return models.vocabulary.nearest(without_subject(text), models.text_encoder)[:3]
 
 
 def _bare(clause: str) -> str:

@@ -48,7 +48,9 @@ class Obstacles:
             free_m = (steps * _LOOK_AHEAD_M[0] - _SHORT_OF_WALLS_M * np.where(at_wall, 1, 0.3)).clip(0)
             speed = max(float(np.linalg.norm(step)) * MOTION_FPS, 1e-6)
             remaining_m = float(np.linalg.norm(travel[index:].sum(0)))
-            enough = free_m >= min(speed**2 / (2 * _BRAKING_M_S2) + 1.2, remaining_m, _LOOK_AHEAD_M[-12])
+            enough = free_m >= min(
+                speed**2 / (2 * _BRAKING_M_S2) + 1.2, remaining_m + 0.1, _LOOK_AHEAD_M[-12]
+            )
             swerve = int(enough.argmax())
             pace = 1 if enough.any() else min(1, (2 * _BRAKING_M_S2 * free_m[0]) ** 0.5 / speed)
             moved = safe[index] + pace * _SWERVES[swerve] @ step
