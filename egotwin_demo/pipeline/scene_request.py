@@ -1,5 +1,6 @@
 """`egotwin scene`: prepares a scene once, for many takes."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -45,6 +46,8 @@ def prepare_scene(request: SceneRequest) -> Path:
     from egotwin_demo.pipeline.scenes import given_scene, photo_scene
     from egotwin_demo.rooms.generated import generated_room
 
+    if request.source and not os.path.exists(request.source):  # noqa: PTH110 (Path.exists raises on long names)
+        raise Refusal(f"There is no photo or mesh at {request.source}.")
     with job_into(request.out) as folder:
         if request.source is None:
             write_scene(generated_room(str(request.room), request.seed), folder)

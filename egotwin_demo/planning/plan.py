@@ -33,6 +33,8 @@ def read_plan(path: Path) -> Plan:
             return Plan.model_validate_json(file.read(_LARGEST_PLAN_CHARACTERS))
     except ValidationError as error:
         problem = error.errors()[0]
+        if any(own["loc"] == ("constraints",) for own in error.errors()):
+            raise Refusal(f"{path.name} has constraints, but a plan can only hold segments.") from error
         place = ", ".join(f"number {part + 1}" if isinstance(part, int) else part for part in problem["loc"])
         raise Refusal(
             f"{path.name} is not a plan: {place}{': ' * bool(place)}{problem['msg'].lower()}."
