@@ -42,7 +42,7 @@ def _shortfalls(motion: Motion, wrists: Float[Array, "poses 2 3"], weights: Floa
 
 
 def leaning_to(motion: Motion, wrists: Float[Array, "poses 2 3"], weights: Float[Array, "poses 2"]) -> Motion:
-    """Bends the spine, then shifts the hips over planted feet, until the wrists are within the arms' reach."""
+    """Bends the spine, then shifts the hips over planted feet, until the wrists are within reach."""
     shoulders = [ARMS[side][0] for side in SIDES]
     for _ in range(2):
         levers = motion.positions[:, shoulders] - motion.positions[:, _SPINE[1], None]
@@ -97,7 +97,7 @@ def with_wrist(
 
 
 def crouched(motion: Motion, drops_m: Float[Array, " poses"]) -> Motion:
-    """Lowers the head by bending at the hips and knees, with the feet and the head's rotation as they were."""
+    """Lowers the head by bending at the hips and knees, and keeps the feet and the head's rotation."""
     world = motion.Rs_world_joint.copy()
     across = rot.about("y", rot.heading(world[:, 0]))[:, :, 0]
     trunk = [0, *_SPINE, CHEST, JOINT["LeftShoulder"], JOINT["RightShoulder"]]

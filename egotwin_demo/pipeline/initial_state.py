@@ -42,7 +42,7 @@ class InitialState:
     def in_scene(
         cls, scene: Scene, pose: Motion, start_at: tuple[float, float, float] | None = None
     ) -> "InitialState":
-        """At the scene's own first view, or at (x, z, heading in degrees). A standing body bends to that view."""
+        """At (x, z, heading in degrees), or else at the first view, which a standing body bends to."""
         T_head_camera = mount_for(pose, scene.T_world_camera[1, :3])
         heading = bearing(scene.T_world_camera[:3, :3] @ facing_forward(scene.T_world_camera[1, :3])[2])
         R = rot.about("y", heading if start_at is None else np.radians(start_at[2]))
@@ -73,7 +73,7 @@ def starts_level(motion: Motion) -> bool:
 
 
 def _level(pose: Motion) -> Motion:
-    """On a head that starts far from level, a mount made for it would face the ceiling or the floor ever after."""
+    """A mount made for a head that is far from level would face the ceiling or the floor ever after."""
     return pose[:1] if starts_level(pose) else preset_pose("stand")
 
 

@@ -1,4 +1,4 @@
-"""Makes a take's animation segment by segment: plan it from where the body is, sample it, and refine the whole."""
+"""Makes a take's animation segment by segment: plans and samples each, then refines the whole."""
 
 import math
 from collections.abc import Callable
@@ -44,7 +44,7 @@ _HANDLING_LENS = Lens.from_fov(78)  # through a photo's own lens, a hand and a d
 
 
 class Generated(NamedTuple):
-    """`animation` opens with the last initial pose. `frames` is the video branch's own, if it followed a draft."""
+    """`animation` opens with the last initial pose. `frames` is the video branch's own, if it has any."""
 
     animation: Animation
     outcomes: list[Outcome]
@@ -128,7 +128,8 @@ class MotionGenerator:
             else:
                 item, reason = self._do_task(task, len(tasks) - number)
             if reason is None and len(self.targets) > self.most_poses + TIME_COMPRESSION:
-                reason = f"it needs until about {math.ceil(len(self.targets) / MOTION_FPS)} s; make the take longer"
+                seconds = math.ceil(len(self.targets) / MOTION_FPS)
+                reason = f"it needs until about {seconds} s; make the take longer"
             if reason:
                 self.notes.add(f'Segment {number}, "{task.part.text[:80]}", was not done: {reason}.')
             self.poses = min(max(self.poses, len(self.targets)), self.most_poses)
@@ -274,7 +275,7 @@ class MotionGenerator:
         if scene is not None and not self.request.ignore_obstacles:
             obstacles = Surroundings(scene, self.targets[-1:]).obstacles()
         world, to_end = self.targets.world[np.full(poses, -1)], self.poses - len(self.targets)
-        self.sampler.add(beat.text, world, None, obstacles, ending and (to_end, ending))
+        self.sampler.add(beat.text, world, None, obstacles, (to_end, ending) if ending else None)
         self._track(poses)
 
     def _track(self, poses: int) -> None:

@@ -27,7 +27,7 @@ _HEAD_CLEARANCE_M = 0.5
 
 
 def reconstruct(photo: Photo, estimate: SceneEstimate, pose: Motion) -> Scene:
-    """A standing body is bent to the height that the photo was taken from. Any other pose sets that height."""
+    """A standing body is bent to the height that the photo was taken from. Any other pose sets it."""
     T_world_camera = photo_camera(pose, estimate.geometry.up_in_camera)
     if (
         is_standing(pose)
@@ -66,7 +66,7 @@ def photo_scene(
 
 
 def scene_around(photo: Photo, estimate: SceneEstimate, motion: Motion) -> tuple[Scene, float]:
-    """A given motion cannot stop for a wall, so the room gives way. Also how many times as deep it was made."""
+    """A given motion cannot stop for a wall, so the room gives way. Also returns its stretch."""
     T_world_start = start_frame(motion)
     own = motion.transformed(np.linalg.inv(T_world_start))
     T_start_camera, path = photo_camera(own, estimate.geometry.up_in_camera), own.positions[::4, HEAD]

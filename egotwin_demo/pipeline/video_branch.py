@@ -1,4 +1,4 @@
-"""The video half of a window, for a model that follows a draft: the draft goes in, and its own frames come out."""
+"""The video half of a window, for a model that follows a draft: a draft goes in, and frames come out."""
 
 import math
 from collections.abc import Callable, Iterator

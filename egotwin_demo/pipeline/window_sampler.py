@@ -35,8 +35,8 @@ _DETOUR_M = 0.12  # smaller corrections of the path are not worth sampling again
 class WindowSampler:
     """`motion` and `contacts` grow with each window, and start with the initial poses.
 
-    Given a `reel`, the model draws the video itself, in lockstep with the motion, as in the paper. Otherwise its
-    video follows a draft, and is collected in `frames`.
+    Given a `reel`, the model draws the video itself, in lockstep with the motion, as in the paper. Otherwise
+    its video follows a draft, and is collected in `frames`.
     """
 
     def __init__(

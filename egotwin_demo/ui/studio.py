@@ -92,8 +92,8 @@ class Studio:
 
     def without_paths(self, message: str) -> str:
         """Leaves only the last part of each path on this machine."""
-        given = filter(None, (self.models.own, self.models.base_model))
-        parents = [Path(own).expanduser().absolute().parent for own in given]
+        given: list[Path | str | None] = [self.models.own, self.models.base_model]
+        parents = [Path(own).expanduser().absolute().parent for own in given if own]
         # These may hold spaces, so the pattern alone would not find where they end.
         folders = map(str, (*parents, self.takes, self.scratch.folder, WEIGHTS.parent, Path.home()))
         for folder in sorted(folders, key=len, reverse=True):
