@@ -1,5 +1,6 @@
 """A take in the making: what the three modes share as they fill its folder."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,10 +16,13 @@ from egotwin_demo.pipeline.filming import Shots, draft_frames, ego_frames, film,
 from egotwin_demo.pipeline.initial_state import InitialState, starts_level
 from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.loading import load_models, load_repainter
+from egotwin_demo.pipeline.missing import queries_for
+from egotwin_demo.pipeline.reading import read_tasks
 from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_estimate import SceneEstimate, estimate_scene
 from egotwin_demo.pipeline.scenes import given_scene, photo_scene
+from egotwin_demo.pipeline.script import script_of
 from egotwin_demo.pipeline.stored_state import write_state
 from egotwin_demo.pipeline.take import END_POSE, GENERATED_VIDEO, PHOTO, PLAN, POSE, SCENE, Progress
 from egotwin_demo.planning.plan import Outcome
@@ -106,9 +110,22 @@ class Making:
         if photo is None:
             return None
         on_step = self._kept_photo(photo)
-        return photo_scene(
-            self.models, photo, self.inputs.start, request.fov, request.depth_model, folder, on_step
+        build = partial(
+            photo_scene,
+            self.models,
+            photo,
+            self.inputs.start,
+            request.fov,
+            request.depth_model,
+            folder,
+            on_step,
         )
+        scene = build()
+        tasks = read_tasks(script_of(request, self.models).parts, scene, request.target)
+        if photo.is_panorama or not (queries := queries_for(scene, tasks)):
+            return scene
+        shutil.rmtree(folder)
+        return build(queries)
 
     def first_frame(self, state: InitialState, animation: Animation) -> list[Frame]:
         pixels = (self.repainter or self.models).config.dit.video_pixels

@@ -1,7 +1,7 @@
 """The step from a request's photo, panorama, mesh or scene folder to a stored Scene."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,9 @@ from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.scene_cache import cached_scene, copy_scene, load_scene
 from egotwin_demo.pipeline.scene_estimate import SceneEstimate, estimate_scene
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
+from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.point_map import point_map
+from egotwin_demo.reconstruction.queries import Query
 from egotwin_demo.reconstruction.scale import camera_height_m
 from egotwin_demo.scene.model import Scene
 
@@ -26,15 +28,17 @@ _STRETCHES = (1.0, 1.2, 1.5, 1.8, 2.2, 2.7, 3.5, 5.0, 8.0)
 _HEAD_CLEARANCE_M = 0.5
 
 
-def reconstruct(photo: Photo, estimate: SceneEstimate, pose: Motion) -> Scene:
-    """A standing body is bent to the height that the photo was taken from. Any other pose sets it."""
+def reconstruct(
+    photo: Photo, estimate: SceneEstimate, pose: Motion, answers: Sequence[Instance] = ()
+) -> Scene:
+    """A standing body is bent to the height of the camera. Any other pose sets that height."""
     T_world_camera = photo_camera(pose, estimate.geometry.up_in_camera)
     if (
         is_standing(pose)
         and (height_m := camera_height_m(*estimate)) < T_world_camera[1, 3] - _NEARLY_UPRIGHT_M
     ):
         T_world_camera[1, 3] = max(height_m, _LOWEST_STANDING_EYE_M)
-    return scene_from_photo(photo.pixels, *estimate, T_world_camera)
+    return scene_from_photo(photo.pixels, estimate.geometry, [*answers, *estimate.instances], T_world_camera)
 
 
 def photo_scene(
@@ -45,8 +49,9 @@ def photo_scene(
     depth_model: str | None,
     folder: Path,
     on_step: Callable[[], None],
+    queries: tuple[Query, ...] = (),
 ) -> Scene:
-    """Written to `folder`, and built only if the cache lacks it."""
+    """Written to `folder`, and built only if the cache lacks it. It has what is found of the `queries`."""
     depth_weights = hashlib.sha256(models.own_or_shipped("depth.safetensors").read_bytes()).digest()
     eye = np.round(photo_camera(pose, np.eye(3)[1])[:3, 3], 6).tolist()
     inputs = (
@@ -57,16 +62,19 @@ def photo_scene(
         depth_weights,
         eye,
         is_standing(pose),
+        queries,
     )
 
     def build() -> Scene:
-        return reconstruct(photo, estimate_scene(models, photo, fov_degrees, depth_model, on_step), pose)
+        estimate = estimate_scene(models, photo, fov_degrees, depth_model, on_step)
+        answers = models.segment_instances.answers(photo.pixels, queries, on_step) if queries else []
+        return reconstruct(photo, estimate, pose, answers)
 
     return cached_scene(inputs, build, folder)
 
 
 def scene_around(photo: Photo, estimate: SceneEstimate, motion: Motion) -> tuple[Scene, float]:
-    """A given motion cannot stop for a wall, so the room gives way. Also returns its stretch."""
+    """A given motion cannot stop for a wall, so the room gives way. Also returns its stretch in depth."""
     T_world_start = start_frame(motion)
     own = motion.transformed(np.linalg.inv(T_world_start))
     T_start_camera, path = photo_camera(own, estimate.geometry.up_in_camera), own.positions[::4, HEAD]

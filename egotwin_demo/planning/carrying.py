@@ -79,11 +79,12 @@ def _carried(
     arc_m: float,
     text: str | None = None,
 ) -> Targets:
-    """The held thing goes to the displacement `goal` over an arc, and the eyes follow it. `item` is at rest."""
+    """The held thing arcs to the displacement `goal`, and the eyes follow it. `item` is at rest."""
     still = targets.held(seconds, text)
     start, progress = targets.world.displacement_of(item.id)[-1], still.progress
     Rs = rot.slerp(start[:3, :3], goal[:3, :3], rot.ease(progress))
-    centres = eased(*((T @ np.append(item.centre, 1))[:3] for T in (start, goal)), progress)
+    first, last = ((T @ np.append(item.centre, 1))[:3] for T in (start, goal))
+    centres = eased(first, last, progress)
     centres += np.outer(np.sin(np.pi * rot.ease(progress)) ** 0.8, arc_m * UP)
     hands = np.flatnonzero(targets.world.holding[-1] == item.id).tolist()
     return still.moving(item.id, rot.rigid(Rs, centres - Rs @ item.centre), hands).looking_at(centres)
@@ -95,9 +96,9 @@ def _placing(item: SceneObject, R: Float[Array, "3 3"], centre: Vector) -> Float
 
 def _brought_in(targets: Targets, item: SceneObject, hands: list[int]) -> Targets:
     """To before the chest, where it stays in view."""
-    aside_m = 0.1 * np.mean([OUTWARDS[hand] for hand in hands])
+    aside_m = 0.14 * np.mean([OUTWARDS[hand] for hand in hands])
     size_m = float(np.ptp(item.bounds, axis=0).max())
-    centre = (targets.Ts_world_body[-1] @ [aside_m, 1.3 - 0.25 * size_m, 0.43 + 0.15 * size_m, 1])[:3]
+    centre = (targets.Ts_world_body[-1] @ [aside_m, 1.25 - 0.25 * size_m, 0.41 + 0.15 * size_m, 1])[:3]
     start = targets.world.displacement_of(item.id)[-1]
     climb_m = abs(centre[1] - (start @ np.append(item.centre, 1))[1])
     return _carried(

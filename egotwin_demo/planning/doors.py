@@ -1,5 +1,6 @@
 """Targets for opening and closing what has a hinge or a slide, and for walking through a doorway."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -30,7 +31,9 @@ from egotwin_demo.scene.objects import Handle, Joint, SceneObject, Vector
 from egotwin_demo.scene.routes import Routes
 
 _BODY_RADIUS_M = 0.2
+_HANDLE_RANGE_M = (0.22, 0.86)  # from the stance, over the floor
 _SHARES_OF_TRAVEL = (0.88, 0.7, 0.5)
+_SPOTS, _TRIED_STANCES = 150, 4
 
 
 def _parts(front: SceneObject) -> tuple[Joint, Handle]:
@@ -101,7 +104,7 @@ def _swung(
     """The front moves, with the things that ride in it, while the body steps to `stance`."""
     joint, handle = _parts(front)
     still = targets.held(1.1 if joint.kind == "slide" else 1.0 + 0.55 * abs(amounts[1] - amounts[0]))
-    displacements = joint.displacements(eased(*np.array(amounts), still.progress))
+    displacements = joint.displacements(eased(*amounts, still.progress))
     handles = (displacements @ np.append(handle.centre, 1))[:, :3]
     inside = front.centre - (2.0 if _is_pushed(joint, handle) else 0.1) * handle.outwards
     inside[1] = (inside[1] + handle.centre[1]) / 2
@@ -120,32 +123,58 @@ def _swung(
     return still.with_hand(hand, Ts_world_wrist=wrists)
 
 
-def _hits_body(front: SceneObject, targets: Targets) -> bool:
-    edge = front.vertices[:: len(front.vertices) // 60 + 1]
-    Ts = targets.world.displacement_of(front.id)
-    points = edge @ Ts[:, :3, :3].mT + Ts[:, None, :3, 3]
-    return bool(
-        (np.linalg.norm((points - targets.stance[:, None])[..., ::2], axis=-1) < _BODY_RADIUS_M).any()
-    )
+def _outline(front: SceneObject) -> Float[Array, "points 3"]:
+    """Along its top and its bottom edge."""
+    across = np.cross(UP, _parts(front)[1].outwards)
+    ends = np.outer(np.linspace(-0.5, 0.5, 7) * np.ptp(front.vertices @ across), across)
+    face = front.centre + _parts(front)[1].outwards * np.ptp(front.vertices @ _parts(front)[1].outwards) / 2
+    return np.concatenate([ends + face * FLAT + height_m * UP for height_m in front.bounds[:, 1]])
 
 
-def _attempt(
+def _stances(
+    around: Surroundings, front: SceneObject, amounts: tuple[float, float]
+) -> Iterator[tuple[Vector, Vector]]:
+    """Where to start and end, so that the handle stays in reach and the front misses the body. Best first."""
+    joint, handle = _parts(front)
+    shares = np.linspace(0, 1, 7)
+    Ts = joint.displacements(amounts[0] + shares * (amounts[1] - amounts[0]))
+    points = np.vstack([handle.centre, _outline(front)]) @ Ts[:, :3, :3].mT + Ts[:, None, :3, 3]
+
+    def nearest(routes: Routes, amount: float, toll: float) -> tuple[Array, Array]:
+        costs = routes.distances_m(_wanted_stance(front, amount)) + toll * routes.costs
+        best = np.argsort(costs)[: 2 * _SPOTS : 2]
+        return routes.spots[best], costs[best]
+
+    firsts, first_costs = nearest(around.routes, amounts[0], 0.02)
+    lasts, last_costs = nearest(Routes(around.floor(without=front.id), firsts[0]), amounts[1], 0.1)
+    steps = lasts - firsts[:, None]
+    costs = first_costs[:, None] + last_costs + 0.3 * np.linalg.norm(steps, axis=-1)
+    for share, (grip, *outline) in zip(shares, points[..., 0] + 1j * points[..., 2], strict=True):
+        stances = (firsts[:, None] + share * steps) @ [1, 0, 1j]
+        range_m = np.abs(stances - grip)
+        costs += 3 * (range_m - 0.65).clip(0) / len(shares)
+        costs[(range_m < _HANDLE_RANGE_M[0]) | (range_m > _HANDLE_RANGE_M[1])] = np.inf
+        costs[np.abs(stances[..., None] - outline).min(-1) < _BODY_RADIUS_M] = np.inf
+    for _ in range(_TRIED_STANCES):
+        first, last = np.unravel_index(costs.argmin(), costs.shape)
+        if np.isinf(costs.min()):
+            return
+        if around.can_see(firsts[first] + min(1.6, points[0, 0, 1] + 0.45) * UP, points[0, 0], front):
+            yield firsts[first], lasts[last]
+        costs[np.linalg.norm(firsts - firsts[first], axis=1) < 0.2] = np.inf
+
+
+def _moving(
     around: Surroundings,
     front: SceneObject,
     amounts: tuple[float, float],
+    stances: tuple[Vector, Vector],
     wanted_hand: int | None,
     gait: Gait,
-) -> Targets | None:
-    joint, handle = _parts(front)
+) -> Targets:
+    (joint, handle), (first, last) = _parts(front), stances
     now, shut = around.now, joint.displacements(np.array(amounts[0]))
     grip = (shut @ np.append(handle.centre, 1))[:3]
-    first = around.routes.nearest(_wanted_stance(front, amounts[0]))
-    if not around.can_see(first + min(1.6, grip[1] + 0.45) * UP, grip, front):
-        return None
-    beyond = Routes(around.floor(without=front.id), first)
-    last = beyond.spots[
-        (beyond.distances_m(_wanted_stance(front, amounts[1])) + 0.05 * beyond.costs).argmin()
-    ]
     walked = walk(now, around.routes.path_to(first), gait, float(bearing(grip - first)), grip)
     there = now.followed_by(walked)
     hand, moved = _hand_for(there, front, wanted_hand), now.world.at(-1)
@@ -172,11 +201,7 @@ def _attempt(
         partial(_swung, front=front, riders=riders, hand=hand, amounts=amounts, stance=last),
         lambda targets: let_go(targets, [hand]).looking_at(revealed),
     )
-    return (
-        walked.followed_by(handled)
-        if within_reach(handled).all() and not _hits_body(front, handled)
-        else None
-    )
+    return walked.followed_by(handled)
 
 
 def move_front(
@@ -188,8 +213,10 @@ def move_front(
     if (amount > 0.3 * joint.travel) == opens:
         raise Infeasible(f"the {front.name} is already {'open' if opens else 'shut'}")
     for share in _SHARES_OF_TRAVEL if opens else (0,):
-        if targets := _attempt(around, front, (amount, share * joint.travel), wanted_hand, gait):
-            return targets
+        amounts = (amount, share * joint.travel)
+        for stances in _stances(around, front, amounts):
+            if within_reach(targets := _moving(around, front, amounts, stances, wanted_hand, gait)).all():
+                return targets
     raise Infeasible(f"there is no room to stand within reach of the {front.name}")
 
 

@@ -1,6 +1,6 @@
 """Ties a segment's intent to an object of the scene, and makes the targets that do it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,17 +11,27 @@ import numpy as np
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT
 from egotwin_demo.planning import carrying, doors, gestures, navigation
-from egotwin_demo.planning.intents import Intent, alike
+from egotwin_demo.planning.intents import Intent
+from egotwin_demo.planning.mentions import Mention
 from egotwin_demo.planning.navigation import Gait
 from egotwin_demo.planning.plan import Infeasible
 from egotwin_demo.planning.posture import within_reach
+from egotwin_demo.planning.referents import (
+    Fits,
+    Referents,
+    gap_m,
+    is_portable,
+    may_be_called,
+    opens,
+    shown_at,
+)
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.objects import STRUCTURE, SceneObject, Seat, Vector
 from egotwin_demo.scene.raycast import Hit
 
 _TRIED_OBJECTS = 5
-_CLICK_SLACK_M = 0.3
+_CLICK_SLACK_M = 0.2
 _SHORT_M = 0.4
 _HANDS = {"left": 0, "right": 1}
 
@@ -34,18 +44,6 @@ class Grounded(NamedTuple):
     seat: Seat | None = None
     then_acts: bool = False
     falls_short: bool = False
-
-
-def _opens(item: SceneObject) -> bool:
-    return bool(item.joint and item.joint.kind != "free" and item.handle)
-
-
-def _is_portable(item: SceneObject) -> bool:
-    return bool(item.joint and item.joint.kind == "free")
-
-
-def _gap_m(item: SceneObject, point: Vector) -> float:
-    return float(np.linalg.norm(point - point.clip(*item.bounds)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,70 +66,35 @@ class Grounding:
             raise Infeasible("there is nothing at the target")
         return hit
 
-    def _preference(self, item: SceneObject) -> float:
-        """The lower the likelier: what the photo shows clearly, what is near, and what is where the words say."""
-        now, scene = self.around.now, self.around.scene
-        in_view = (item.centre - scene.T_world_camera[:3, 3]) @ scene.T_world_camera[:3, :3]
-        aside = in_view[0] / np.linalg.norm(in_view)
-        by_place = {
-            "left": aside,
-            "right": -aside,
-            "far": in_view[2] / 5,
-            "top": -item.centre[1],
-            "bottom": item.centre[1],
-        }
-        last = scene.by_id.get(self.last or "")
-        return (
-            (4 if item.origin == "made-up" and scene.photo is not None else -3 * min(item.score, 0.6))
-            + 0.25 * _gap_m(item, now.eye)
-            + 0.3 * abs(item.centre[1] - 1.0)
-            + 0.5 * (in_view[2] > 0)
-            + 8 * by_place.get(self.intent.place or "", 0)
-            - 6 * bool(last and _gap_m(item, last.centre) < 0.6 and (_opens(last) or item.id == last.id))
-            - 3 * (item.id in now.world.displacements)
-        )
+    @cached_property
+    def _referents(self) -> Referents:
+        return Referents(self.around, self.last)
 
-    def _named(self, noun: str) -> list[SceneObject]:
-        others = alike(noun)
-        ranked = [
-            (self._preference(item) + 1.5 * (not own), index)
-            for index, item in enumerate(self.around.objects)
-            if (own := noun in (item.name, item.name.removesuffix(" door"))) or item.name in others
-        ]
-        if not ranked:
-            raise Infeasible(f"no {noun} was found in the scene; give a target for it")
-        return [self.around.objects[index] for _, index in sorted(ranked)]
+    def _named(self, mentions: Sequence[Mention]) -> list[SceneObject]:
+        if not (named := self._referents.named(mentions)):
+            raise Infeasible(f"no {mentions[0].name} was found in the scene; give a target for it")
+        return named
 
-    def _candidates(self, fits: Callable[[SceneObject], bool], by_part: bool = False) -> list[SceneObject]:
+    def _clicked(self, hit: Hit, fits: Fits) -> list[SceneObject]:
+        """What is under the click, if it fits. Otherwise what fits beside it."""
+        if fits(hit.item) or self.click is None:
+            return [hit.item]
+        fitting = sorted(filter(fits, self.around.objects), key=lambda item: gap_m(item, hit.point))
+        near = [item for item in fitting if gap_m(item, hit.point) < _CLICK_SLACK_M]
+        return (shown_at(fitting, self.click) or near or [hit.item])[:1]
+
+    def _candidates(self, fits: Fits = lambda item: True, by_part: bool = False) -> list[SceneObject]:
         """The likeliest first. With `by_part`, a thing that does not fit stands for its parts that do."""
-        objects, nouns = self.around.objects, self.intent.nouns
-        if hit := self.hit:
-            near = sorted(
-                (item for item in objects if fits(item) and _gap_m(item, hit.point) < _CLICK_SLACK_M),
-                key=lambda item: _gap_m(item, hit.point),
-            )
-            return [hit.item] * fits(hit.item) + near or [hit.item]
-        if nouns:
-            named = self._named(nouns[0])
-            if len(nouns) > 1 and self.intent.verb in ("pick_up", "open", "close"):  # "the cup on the table"
-                places = [item for item in objects if item.name.startswith(nouns[1])]
-                named.sort(
-                    key=lambda item: min((_gap_m(place, item.centre) for place in places), default=0) > 0.6
-                )
+        if self.hit:
+            return self._clicked(self.hit, fits)
+        if mentions := self.intent.mentions:
+            named = self._named(mentions)
         else:
-            named = [item for item in objects if item.id == self.last]
+            named = [item for item in self.around.objects if item.id == self.last]
             if not named and self.intent.verb != "go_through":
                 raise Infeasible("it names no thing")
-        parts = [
-            part
-            for whole in named * by_part
-            for part in sorted(filter(fits, objects), key=self._preference)
-            if part.id == whole.id
-            or part.parent == whole.id
-            or not fits(whole)
-            and _gap_m(whole, part.centre) < 0.08
-        ]
-        return list(dict.fromkeys(parts)) or list(filter(fits, named)) or named
+        fitting = self._referents.parts(named, fits, mentions) if by_part else list(filter(fits, named))
+        return [item for item in fitting if item.origin == fitting[0].origin] or named
 
     def _point_of(self, item: SceneObject) -> Vector:
         return self.hit.point if self.hit else item.centre
@@ -163,14 +126,14 @@ class Grounding:
 
     def _surfaces(self, item: SceneObject) -> Iterator[list[SceneObject]]:
         """The one that was clicked or named. Otherwise the one last gone to, then any, then the floor."""
-        places = [noun for noun in self.intent.nouns if noun != item.name and item.name not in alike(noun)]
+        places = [own for own in self.intent.mentions if not may_be_called(item, own.name)]
         if self.hit:
             yield [self.hit.item]
         elif places:
-            named = self._named(places[-1])
+            named = self._named(places)
             yield from ([surface] for surface in named[:_TRIED_OBJECTS])
             yield [
-                part for part in self.around.objects if not part.joint and _gap_m(named[0], part.centre) < 0.1
+                part for part in self.around.objects if not part.joint and gap_m(named[0], part.centre) < 0.1
             ]
         else:
             fixed = [other for other in self.around.objects if not other.joint]
@@ -178,7 +141,7 @@ class Grounding:
             yield [
                 other
                 for other in fixed
-                if other.name not in STRUCTURE and _gap_m(other, self.around.now.eye) < 2.5
+                if other.name not in STRUCTURE and gap_m(other, self.around.now.eye) < 2.5
             ]
             yield [other for other in fixed if other.name == "floor"]
 
@@ -198,7 +161,7 @@ class Grounding:
     def _pick_up(self) -> Grounded:
         both = self.intent.hand == "both"
         return self._first_feasible(
-            self._candidates(_is_portable),
+            self._candidates(is_portable),
             lambda item: carrying.pick_up(self.around, item, self._hand, both, self.gait),
         )
 
@@ -211,15 +174,17 @@ class Grounding:
         drinking = carrying.drink(picked.targets, self.around.scene.by_id[picked.item.id])
         return Grounded(picked.targets.followed_by(drinking), picked.item)
 
-    def _move_front(self, opens: bool, candidates: list[SceneObject]) -> Grounded:
+    def _move_front(self, opening: bool, candidates: list[SceneObject]) -> Grounded:
         at_rest = self.around.scene.by_id
         return self._first_feasible(
             candidates,
-            lambda item: doors.move_front(self.around, at_rest[item.id], opens, self._hand, self.gait),
+            lambda item: doors.move_front(self.around, at_rest[item.id], opening, self._hand, self.gait),
         )
 
     def _go_through(self) -> Grounded:
-        found = [item for item in self._candidates(_opens) if item.name == "door"] or self._named("door")
+        found = [item for item in self._candidates(opens) if item.name == "door"] or self._named(
+            [Mention("door")]
+        )
         door, around, opening = self.around.scene.by_id[found[0].id], self.around, self.around.now[:0]
         if doors.openness(door, around.now.world.displacement_of(door.id)[-1]) < 0.5:
             opening, opened, *_ = self._move_front(True, found)
@@ -246,11 +211,17 @@ class Grounding:
 
         if self.hit and not any(item.seat for item in self._candidates(lambda item: bool(item.seat))):
             return self._go()._replace(then_acts=True)
-        grounded = self._first_feasible(self._candidates(lambda item: bool(item.seat)), going)
-        return grounded._replace(seat=grounded.item and seats[grounded.item.id])
+        seated = self._candidates(lambda item: bool(item.seat))
+        if not seated[0].seat:  # as in "sit at the table"
+            beside = [
+                item for item in self.around.objects if item.seat and gap_m(seated[0], item.centre) < 0.6
+            ]
+            seated = sorted(beside, key=lambda item: gap_m(item, self.around.now.eye)) or seated
+        grounded = self._first_feasible(seated, going)
+        return grounded._replace(seat=seats[grounded.item.id] if grounded.item else None)
 
     def _go(self) -> Grounded:
-        item = self.hit.item if self.hit else self._candidates(lambda item: True)[0]
+        item = self.hit.item if self.hit else self._candidates()[0]
         point = self._point_of(item)
         on_floor = point[1] < 0.15
         targets, short_m = navigation.go_to(
@@ -258,15 +229,11 @@ class Grounding:
         )
         return Grounded(targets, None if on_floor else item, falls_short=short_m > _SHORT_M)
 
-    def _switch_light(self) -> Grounded:
-        lights = (
-            self._candidates(lambda item: True)
-            if self.hit or self.intent.nouns == ("lamp",)
-            else self._named("light switch")
-        )
-        if self.intent.nouns and not {"lamp", "light switch", "ceiling light"} & set(self.intent.nouns):
+    def _switch_light(self, on: bool) -> Grounded:
+        noun = next(iter(self.intent.nouns), "light switch")
+        if noun not in ("lamp", "light switch", "ceiling light"):
             raise Infeasible("only a light can be switched")
-        on = self.intent.verb == "light_on"
+        lights = self._candidates() if self.hit or noun == "lamp" else self._named([Mention("light switch")])
         return self._first_feasible(
             lights, lambda item: gestures.switch_light(self.around, item, on, self._hand, self.gait)
         )
@@ -285,15 +252,13 @@ class Grounding:
                 around, item, point, self._hand, self.gait
             )
 
-        return self._first_feasible(self._candidates(lambda item: True), plan)._replace(
-            then_acts=verb == "towards"
-        )
+        return self._first_feasible(self._candidates(), plan)._replace(then_acts=verb == "towards")
 
     def grounded(self) -> Grounded:
         """Raises `Infeasible` if the thing is not there, or cannot be reached or moved."""
         match self.intent.verb:
             case "open" | "close":
-                return self._move_front(self.intent.verb == "open", self._candidates(_opens, by_part=True))
+                return self._move_front(self.intent.verb == "open", self._candidates(opens, by_part=True))
             case "pick_up":
                 return self._pick_up()
             case "put_down":
@@ -305,7 +270,9 @@ class Grounding:
             case "go_through":
                 return self._go_through()
             case "light_on" | "light_off":
-                return self._switch_light()
+                return self._switch_light(self.intent.verb == "light_on")
+            case "touch" | "knock" if self.intent.nouns[:1] == ("light switch",):
+                return self._switch_light(self.around.now.world.exposure[-1] < 1)
             case "touch" | "knock" | "point" | "look" | "towards":
                 return self._gesture()
         return self._go()._replace(then_acts=self.intent.verb != "go")

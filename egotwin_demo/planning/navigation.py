@@ -110,7 +110,7 @@ def go_within_reach(around: Surroundings, point: Vector, item: SceneObject | Non
 
 
 def go_to(around: Surroundings, point: Vector, item: SceneObject | None, gait: Gait) -> tuple[Targets, float]:
-    """To a spot on the floor, or to before a thing and facing it. Also by how many metres the way falls short."""
+    """To a spot on the floor, or to face a thing. Also returns the metres that it falls short."""
     routes = around.routes
     if item is None:
         spot = routes.spots[(routes.distances_m(point) + 0.03 * routes.costs).argmin()]

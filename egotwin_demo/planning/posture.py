@@ -43,7 +43,7 @@ def _wrists_from_stance(targets: Targets) -> Float[Array, "poses 2 3"]:
 def within_reach(targets: Targets) -> Bool[Array, " poses"]:
     wrists = _wrists_from_stance(targets)
     short_m = np.array([shortfalls_m(wrists[:, hand], hand).min(1) for hand in (0, 1)])
-    return ((short_m < 0.07) | (targets.reach_weight.T < 0.99)).all(0)
+    return np.where(targets.reach_weight.T < 0.99, 0, short_m).max(0) < 0.07
 
 
 def _head_positions(targets: Targets) -> tuple[Float[Array, "poses 3"], Bool[Array, " poses"]]:

@@ -26,7 +26,7 @@ class HandPose(NamedTuple):
 
 
 def placed_hand(hand: int, grasp: Grasp, centre: Vector, forwards: Vector, thumbwards: Vector) -> HandPose:
-    """The grasp's centre is at `centre` and its axis along `thumbwards`, with the fingers about `forwards`."""
+    """The grasp's axis runs along `thumbwards` through `centre`, with the fingers about `forwards`."""
     R_hand_grasp = rot.from_6d(np.append(grasp.axis, [OUTWARDS[hand], 0, 0]))
     R_world_hand = rot.from_6d(np.append(thumbwards, forwards)) @ R_hand_grasp.T
     return HandPose(hand, rot.rigid(R_world_hand, centre - R_world_hand @ grasp.centre), grasp.fingers)

@@ -132,7 +132,7 @@ class Targets:
         return moved.carrying_along(moved.Ts_world_body @ np.linalg.inv(self.Ts_world_body))
 
     def along_with(self, motion: Motion) -> "Targets":
-        """For the poses of a motion after its first, which is now: only what the hands carry is kept in place."""
+        """For a motion's poses after its first, which is now. Only what the hands carry is constrained."""
         own = Targets.following(motion, self.world[np.full(len(motion), -1)])
         heading = (
             own.heading + self.heading[-1] + turn_between(self.heading[-1], own.heading[0]) - own.heading[0]
@@ -166,5 +166,5 @@ def turn_between(start: float, end: Float[Array, "*batch"] | float) -> Float[Arr
     return (np.asarray(end) - start + np.pi) % (2 * np.pi) - np.pi
 
 
-def eased(start: Array, end: Array, progress: Float[Array, " poses"]) -> Array:
+def eased(start: Array | float, end: Array | float, progress: Float[Array, " poses"]) -> Array:
     return start + np.multiply.outer(rot.ease(progress), end - start)

@@ -25,7 +25,7 @@ def with_atlas(objects: Sequence[SceneObject]) -> tuple[SceneObject, ...]:
         corners[key], x, shelf = np.array([x, y]), x + width, max(shelf, height)
     atlas = np.zeros((y + shelf, _WIDTH, 3), np.uint8)
     for key, (x, y) in corners.items():
-        chart = cv2.copyMakeBorder(textures[key], *[_BORDER] * 4, cv2.BORDER_REPLICATE)
+        chart = cv2.copyMakeBorder(textures[key], _BORDER, _BORDER, _BORDER, _BORDER, cv2.BORDER_REPLICATE)
         atlas[y : y + chart.shape[0], x : x + chart.shape[1]] = chart
 
     def repacked(item: SceneObject) -> SceneObject:

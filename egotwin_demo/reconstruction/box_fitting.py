@@ -19,6 +19,7 @@ _SLAB_M = 0.035
 _LEG_M = 0.05
 _FARTHEST_WALL_M = 45.0
 _HIGHEST_CEILING_M = 8.0
+_USUAL_ROOM_M, _UNSEEN_M = 5.2, (1.9, 2.6)
 
 IsOpen = Callable[[Points], Bool[Array, "*batch"]]
 
@@ -30,7 +31,10 @@ def fit_room(view: PointMap, yaw: float, around: Float[Array, "points 3"]) -> Bo
     points = (view.points[solid] if solid.sum() > 100 else view.points.reshape(-1, 3)) @ R_world_room
     eye, (low, high) = view.eye @ R_world_room, np.percentile(points, [0.5, 99.5], axis=0)
     spacious_m = float(np.percentile(np.linalg.norm(points - eye, axis=1), 80))
-    unseen_m, margin_m = np.clip(0.55 * spacious_m, 2.4, 30), 0.3 + 0.02 * spacious_m
+    # The more of a room that a photo shows, the nearer to a wall it was taken.
+    seen_m = np.maximum(high - eye, eye - low)
+    unseen_m = np.maximum((_USUAL_ROOM_M - seen_m).clip(*_UNSEEN_M), 0.8 * (spacious_m - 6))
+    margin_m = 0.15 + 0.02 * spacious_m
     low, high = np.minimum(low - margin_m, eye - unseen_m), np.maximum(high + margin_m, eye + unseen_m)
     low, high = np.maximum(low, eye - _FARTHEST_WALL_M), np.minimum(high, eye + _FARTHEST_WALL_M)
     overhead = view.points[view.ceiling & ~view.at_edge, 1]
@@ -57,15 +61,17 @@ def shell_of(room: Box) -> list[Box]:
     return boxes
 
 
-def grown(box: Box, axis: int, sign: int, most_m: float, is_open: IsOpen, inset_m: float) -> Box:
-    """Moves one face outwards for as long as nearly all of it, less a rim of `inset_m`, is in open space."""
+def grown(
+    box: Box, axis: int, sign: int, most_m: float, is_open: IsOpen, inset_m: float, share: float = 0.86
+) -> Box:
+    """Moves one face outwards for as long as this share of it, less a rim of `inset_m`, is in open space."""
     if most_m <= 0:
         return box
     steps_m, inset = np.linspace(0, most_m, _STEPS + 1)[1:], np.minimum(inset_m, 0.4 * box.size_m)
     axes = list(np.linspace(box.low + inset, box.high - inset, _SAMPLES).T)
     axes[axis] = (box.high if sign > 0 else box.low)[axis] + sign * steps_m
     points = np.stack(np.meshgrid(*axes, indexing="ij"), -1) @ box.R_world_box.T
-    passable = np.moveaxis(is_open(points), axis, 0).mean((1, 2)) > 0.86
+    passable = np.moveaxis(is_open(points), axis, 0).mean((1, 2)) > share
     moved = np.eye(3)[axis] * np.cumprod(passable).sum() * steps_m[0]
     return replace(box, high=box.high + moved) if sign > 0 else replace(box, low=box.low - moved)
 
@@ -105,7 +111,7 @@ def _rectangle(view: PointMap, plane: Plane, pixels: Mask) -> Box | None:
 
 def _solid(view: PointMap, flat: Box, axis: int, room: Box) -> Box:
     """A face goes on behind what covers it and beyond the frame, and has a body behind it."""
-    inset_m = float(tolerance_m(np.linalg.norm(flat.corners.mean(0) - view.eye)))
+    inset_m = float(tolerance_m(float(np.linalg.norm(flat.corners.mean(0) - view.eye))))
     bounds = room.padded(0.1)
 
     def not_free(points: Points) -> Bool[Array, "*batch"]:
@@ -148,10 +154,12 @@ def _explained_by(view: PointMap, box: Box, rays: Float[Array, "3 rows columns"]
     return explained
 
 
-def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box) -> list[Box]:
-    """In the planes' order. A plane that earlier boxes already explain adds nothing."""
+def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box, given: Sequence[Box]) -> list[Box]:
+    """In the planes' order. A plane that the `given` or earlier boxes already explain adds nothing."""
     boxes: list[Box] = []
     rays, explained = np.moveaxis(view.rays, -1, 0).astype(np.float32, order="C"), np.zeros_like(view.floor)
+    for box in given:
+        explained |= _explained_by(view, box, rays)
     for plane in planes:
         for _ in range(4):
             pixels = plane.pixels & ~explained

@@ -117,7 +117,7 @@ class Box:
 
     def contains(self, points: Float[Array, "*batch 3"]) -> Bool[Array, "*batch"]:
         own = points @ self.R_world_box
-        return ((own > self.low) & (own < self.high)).all(-1)
+        return np.minimum(own - self.low, self.high - own).min(-1) > 0
 
     def overlaps(self, other: "Box") -> bool:
         def apart(box: Box, corners: Float[Array, "8 3"]) -> bool:

@@ -1,4 +1,4 @@
-"""Makes up what the photo did not see: the furniture in the rest of the room, and what is behind each door."""
+"""Makes up what the photo did not see: the rest of the furniture, and what is behind each door."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,28 +13,31 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT, UP, bearing
 from egotwin_demo.reconstruction.box_fitting import grown
-from egotwin_demo.reconstruction.boxes import Box
-from egotwin_demo.reconstruction.fronts import OPENING, Region
+from egotwin_demo.reconstruction.boxes import Box, distance_to_boxes
+from egotwin_demo.reconstruction.fronts import OPENING
 from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.point_map import PointMap, Points
+from egotwin_demo.reconstruction.regions import Region
 from egotwin_demo.reconstruction.texturing import commonest_colour
+from egotwin_demo.rooms.contents import lining
 from egotwin_demo.rooms.floor_plan import Wall
-from egotwin_demo.rooms.groups import Group
+from egotwin_demo.rooms.groups import Group, made
 from egotwin_demo.rooms.interiors import interior, next_room
 from egotwin_demo.rooms.layout import furnish
 from egotwin_demo.rooms.palette import Palette, random_palette
+from egotwin_demo.rooms.shapes import Material
 from egotwin_demo.scene.objects import SceneObject
 
 _CLUES = {
     "kitchen": ("fridge", "stove", "sink", "microwave", "counter"),
-    "bedroom": ("bed", "nightstand", "wardrobe", "dresser"),
+    "bedroom": ("bed", "nightstand", "wardrobe", "pillow"),
     "living-room": ("sofa", "armchair", "tv"),
     "office": ("desk", "laptop", "bookcase"),
-    "dining-room": ("table", "chair"),
+    "dining-room": ("table", "chair", "stool"),
 }
 _ONE_TO_A_ROOM = ("bed", "fridge", "stove", "sink", "sofa", "tv", "desk")
 _WALL_STEP_M = 0.1
-_DOORWAY_M = 0.16
+_DOORWAY_M, _SILL_M = 0.16, 0.004
 _ELBOW_ROOM_M = 0.75
 
 
@@ -43,6 +46,10 @@ class Inside(NamedTuple):
 
     groups: list[Group]
     cavities: list[Box]
+    walls: tuple[Box, ...] = ()  # round a room, as it is seen from outside
+
+    def joined(self, other: "Inside") -> "Inside":
+        return Inside(self.groups + other.groups, self.cavities + other.cavities, self.walls + other.walls)
 
 
 def white_of(photo: UInt8[Array, "height width 3"]) -> Float[Array, "3"]:
@@ -86,34 +93,44 @@ def behind_door(
     width_m, height_m = size_m
 
     def is_open(points: Points) -> Bool[Array, "*batch"]:
-        return ~np.any([view.is_free(points), *(other.contains(points) for other in taken)], axis=0)
+        return view.is_hidden(points) & (distance_to_boxes(points, taken) > 0.05 if taken else True)
 
     low, high = (
-        np.array([-width_m / 2, 0, -0.6]),
+        np.array([-width_m / 2, 0, -0.45]),
         np.array([width_m / 2, max(ceiling_m, height_m), -_DOORWAY_M]),
     )
     room = first = Box.placed(T_world_door, low, high)
-    for axis, sign, most_m in ((2, -1, 2.8), (0, -1, 1.3), (0, 1, 1.3)):
-        room = grown(room, axis, sign, most_m, is_open, 0.05)
-    low, high = low + room.low - first.low, high + room.high - first.high
+    for axis, sign, most_m in ((2, -1, 3.0), (0, -1, 1.3), (0, 1, 1.3)):
+        room = grown(room, axis, sign, most_m, is_open, 0.0, 0.97)
+    low, high = low + room.low - first.low, high + room.high - first.high - 0.02 * UP
     doorway = Box.placed(
-        T_world_door, np.array([-width_m / 2, 0.001, -0.3]), np.array([width_m / 2, height_m, 0.06])
+        T_world_door, np.array([-width_m / 2, 0.01, -0.3]), np.array([width_m / 2, height_m, 0.06])
     )
+    T_world_room = rot.rigid(np.eye(3), _SILL_M * UP) @ T_world_door
     groups = next_room((width_m, height_m), low, high, palette, rng)
-    groups = [[item.transformed(T_world_door) for item in group] for group in groups]
-    return Inside(groups, [doorway, room.padded(np.array([0, 0.01, 0]))])
+    groups = [[item.transformed(T_world_room) for item in group] for group in groups]
+    outside = replace(room.padded(np.array([0.01, 0, 0.01])), kind="wall")
+    return Inside(groups, [doorway, room.padded(-_SILL_M * UP)], (outside,))
 
 
 def behind_front(front: Region, owner: Box, palette: Palette, rng: Random) -> Inside:
-    """The lining and the contents of a fridge, a cupboard or a drawer."""
+    """The lining and the contents of a fridge, an oven, a cupboard or a drawer."""
     body_m = abs(owner.size_m @ (front.quad.normal @ owner.R_world_box))
-    size = np.append(front.quad.size_m - 0.03, min(body_m - 0.03, 0.42))
+    size = np.append(front.quad.size_m - 0.03, np.clip(body_m - 0.03, 0.26, 0.42))
     T_world_opening = front.T_world_front @ rot.rigid(np.eye(3), 0.015 * UP)
     cavity = Box.placed(T_world_opening, size * [-0.5, 0, -1], size * [0.5, 1, 0] + [0, 0, 0.03])
-    kind = OPENING[front.name][0]
-    group = interior(kind, size, palette, rng)
-    if kind == "drawer":  # the tray slides out of a plain recess
-        group += interior("cabinet", size + 0.004, palette, rng)[:1]
+    match OPENING[front.name].inside:
+        case "oven":
+            group = [made("lining", [lining(size, Material(palette.lit(0.3)), 0.5)])]
+        case "drawer":  # the tray slides out of a plain recess
+            group = [
+                *interior("drawer", size, palette, rng),
+                interior("cabinet", size + 0.004, palette, rng)[0],
+            ]
+        case "fridge":
+            group = interior("fridge", size, palette, rng)
+        case _:
+            group = interior("cabinet", size, palette, rng)
     return Inside([[item.transformed(T_world_opening) for item in group]], [cavity])
 
 

@@ -1,101 +1,54 @@
-"""Finds doors, drawers and other named parts in the boxes' faces, and gives those that open a joint."""
+"""Chooses the doors and drawers among the boxes' regions, and gives each a handle and a joint."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.ground import UP, bearing
-from egotwin_demo.reconstruction.boxes import Box, Quad
-from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
-from egotwin_demo.reconstruction.instances import Instance
-from egotwin_demo.reconstruction.point_map import PointMap, resized_mask
-from egotwin_demo.reconstruction.surfaces import Face
+from egotwin_demo.body.ground import UP
+from egotwin_demo.reconstruction.boxes import Box
+from egotwin_demo.reconstruction.point_map import PointMap
+from egotwin_demo.reconstruction.regions import PROUD_M, Region
 from egotwin_demo.reconstruction.texturing import commonest_colour
 from egotwin_demo.rooms.shapes import Material, box, tube
 from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.objects import Handle, Joint, SceneObject
 
-# What is inside each kind of front, and the ranges of its width and height in metres.
+
+class FrontKind(NamedTuple):
+    inside: str
+    widths_m: tuple[float, float]
+    heights_m: tuple[float, float]
+    thickness_m: float = 0.02
+    bar_m: float = 0.13
+
+
 OPENING = {
-    "fridge door": ("fridge", (0.28, 1.2), (0.5, 2.3)),
-    "door": ("room", (0.5, 1.4), (1.5, 2.7)),
-    "cabinet door": ("cabinet", (0.2, 0.8), (0.3, 2.3)),
-    "drawer": ("drawer", (0.22, 1.3), (0.08, 0.42)),
+    "fridge door": FrontKind("fridge", (0.25, 1.2), (0.5, 2.4), 0.05, 0.3),
+    "freezer door": FrontKind("fridge", (0.25, 1.2), (0.25, 1.0), 0.05, 0.2),
+    "oven door": FrontKind("oven", (0.35, 1.0), (0.25, 0.7), 0.035, 0.35),
+    "microwave door": FrontKind("oven", (0.25, 0.9), (0.17, 0.55)),
+    "door": FrontKind("room", (0.45, 1.4), (1.5, 2.7), 0.04),
+    "cabinet door": FrontKind("cabinet", (0.18, 0.8), (0.28, 2.3)),
+    "drawer": FrontKind("drawer", (0.2, 1.3), (0.08, 0.42)),
 }
-# What the whole front of a piece is made of, where none of its doors or drawers were found.
+# What the front of a piece is made of.
 _DIVIDED_INTO = {
     "fridge": "fridge door",
+    "stove": "oven door",
+    "microwave": "microwave door",
     "cabinet": "cabinet door",
     "wardrobe": "cabinet door",
     "dresser": "drawer",
     "nightstand": "drawer",
 }
-_THICKNESS_M = {"fridge door": 0.05, "door": 0.04}
-_PROUD_M = 0.004
-
-
-@dataclass(frozen=True, eq=False)
-class Region:
-    """A rectangle of a box's face. `span` holds its top left and bottom right, in fractions of the face."""
-
-    name: str
-    score: float
-    owner: int
-    face: Face
-    span: Float[Array, "2 2"]
-
-    @property
-    def quad(self) -> Quad:
-        whole, (width, height) = self.face.quad, self.span[1] - self.span[0]
-        return Quad(whole.at(self.span[0]), width * whole.across, height * whole.down)
-
-    @property
-    def picture(self) -> UInt8[Array, "height width 3"]:
-        (x0, y0), (x1, y1) = (self.span * self.face.texture.shape[1::-1]).astype(int)
-        return self.face.texture[max(min(y0, y1 - 2), 0) : y1 + 1, max(min(x0, x1 - 2), 0) : x1 + 1]
-
-    @property
-    def T_world_front(self) -> Float[Array, "4 4"]:
-        """From the middle of its bottom edge, with +Z out."""
-        quad = self.quad
-        return rot.rigid(rot.about("y", bearing(quad.normal)), quad.at(np.array([0.5, 1])))
-
-    def mesh(self) -> Mesh:
-        mesh = self.face.quad.mesh(self.face.texture, [tuple(self.span.flat)])
-        return replace(mesh, vertices=mesh.vertices + _PROUD_M * self.quad.normal)
-
-    def part(self, axis: int, start: float, end: float) -> "Region":
-        span = self.span.copy()
-        span[:, axis] = self.span[0, axis] + np.array([start, end]) * np.ptp(self.span[:, axis])
-        return replace(self, span=span)
-
-
-def region_of(
-    view: PointMap, behind: DepthBuffer, faces: Sequence[Sequence[Face | None]], instance: Instance
-) -> Region | None:
-    """The part of the face that most of an instance lies on."""
-    cells = resized_mask(instance.mask, view.depth_m.shape)
-    votes = np.bincount((6 * behind.box + behind.quad)[cells], minlength=1)
-    owner, number = divmod(int(votes.argmax()), 6)
-    if (face := faces[owner][number]) is None or votes.max() <= 0.3 * cells.sum():
-        return None
-    rows, columns = np.nonzero(instance.mask)
-    every = slice(None, None, len(rows) // 4000 + 1)
-    rays = view.rays_at((np.stack([columns[every], rows[every]], -1) + 0.5) / instance.mask.shape[::-1])
-    quad = face.quad
-    depths_m = (quad.corner - view.eye) @ quad.normal / np.minimum(rays @ quad.normal, -1e-3)
-    uv = quad.uv_of(view.eye + rays * depths_m[:, None])
-    # A box round a slanting front holds corners that are not the front's, so the middles of its sides count.
-    spread = np.abs(uv - np.median(uv, axis=0))
-    central = [uv[spread[:, 1 - axis] <= np.percentile(spread[:, 1 - axis], 40), axis] for axis in (0, 1)]
-    span = np.array([np.percentile(own, [0.5, 99.5]) for own in central]).T.clip(0, 1)
-    return Region(instance.name, instance.score, owner, face, span) if (span[1] > span[0]).all() else None
+_APPLIANCES = ("fridge", "stove", "microwave")
+_OVEN_M = (0.72, 0.26)  # the heights of its door's top and bottom
 
 
 def _seams(picture: UInt8[Array, "height width 3"], axis: int) -> Float[Array, " places"]:
@@ -114,55 +67,96 @@ def _divided(region: Region, axis: int, count: int) -> list[Region]:
     return [region.part(axis, *ends) for ends in pairwise([0, *cuts, 1])]
 
 
-def _leaves(piece: Region) -> list[Region]:
-    """The doors or drawers that make up a piece's front."""
-    region, (width_m, height_m) = replace(piece, name=_DIVIDED_INTO[piece.name]), piece.quad.size_m
-    if region.name == "drawer":
-        rows = _divided(region, 1, max(round(height_m / 0.24), 1))
-        return [drawer for row in rows for drawer in _divided(row, 0, int(width_m / 1.0) + 1)]
-    if region.name == "cabinet door":
-        return _divided(region, 0, max(round(width_m / 0.45), 1))
-    across, down = _seams(region.picture, 0)[32:64], _seams(region.picture, 1)[22:68]
-    if width_m > 1.15 or width_m > 0.7 and across.max() > down.max():
-        return _divided(region, 0, 2)
+def _fridge_doors(front: Region) -> list[Region]:
+    width_m = front.quad.size_m[0]
+    across, down = _seams(front.picture, 0)[32:64], _seams(front.picture, 1)[22:68]
+    if width_m > 1.15 or width_m > 0.6 and across.max() > down.max():
+        return _divided(front, 0, 2)
+    if down.max() < 0.04:
+        return [front]
     cut = (22.5 + down.argmax()) / 96
-    parts = [region.part(1, 0, cut), region.part(1, cut, 1)] if down.max() > 0.04 else [region]
-    return [max(parts, key=lambda part: part.quad.size_m[1])]
+    small, large = (front.part(1, 0, cut), front.part(1, cut, 1))[:: 1 if cut < 0.5 else -1]
+    return [large, replace(small, name="freezer door")]
 
 
-def _can_open(region: Region, owner: Box, boxes: Sequence[Box]) -> bool:
-    quad, (_, widths_m, heights_m) = region.quad, OPENING[region.name]
-    width_m, height_m = quad.size_m
+def _leaves(piece: Region) -> list[Region]:
+    """The doors or drawers that a region is made of."""
+    front, (width_m, height_m) = (
+        replace(piece, name=_DIVIDED_INTO.get(piece.name, piece.name)),
+        piece.quad.size_m,
+    )
+    if front.name == "door" and height_m < OPENING["door"].heights_m[0]:
+        is_room_door = piece.quad.corner[1] > 1.7 and height_m > 1 and not piece.instance.use
+        front = front if is_room_door else replace(front, name="cabinet door")
+    if front.name == "fridge door":
+        return _fridge_doors(front)
+    if front.name == "door":
+        return _divided(front.part(1, 0, front.quad.corner[1] / height_m), 0, int(width_m / 1.25) + 1)
+    if front.name == "oven door":
+        return [front.part(1, *((front.quad.corner[1] - np.array(_OVEN_M)) / height_m).clip(0, 0.99))]
+    kind, is_one = OPENING[front.name], front.name == piece.name
+    if (
+        front.name == "microwave door"
+        or is_one
+        and width_m < kind.widths_m[1]
+        and height_m < kind.heights_m[1]
+    ):
+        return [front]
+    if front.name == "drawer":
+        rows = _divided(front, 1, max(round(height_m / 0.24), 1))
+        return [drawer for row in rows for drawer in _divided(row, 0, int(width_m / 1.0) + 1)]
+    return _divided(front, 0, max(round(width_m / 0.45), 1))
+
+
+def _can_open(region: Region, boxes: Sequence[Box]) -> bool:
+    """One that was asked for is trusted further."""
+    quad, kind, slack = region.quad, OPENING[region.name], 1.5 if region.instance.use else 1
+    least_m, most_m = np.transpose([kind.widths_m, kind.heights_m])
     before = quad.at(np.full(2, 0.5)) + 0.25 * quad.normal
-    body_m = abs(owner.size_m @ (quad.normal @ owner.R_world_box))
+    is_sure = region.instance.score > 0.2 or region.name == "door"
     return bool(
         abs(quad.normal[1]) < 0.1
-        and widths_m[0] < width_m < widths_m[1]
-        and heights_m[0] < height_m < heights_m[1]
+        and (least_m / slack < quad.size_m).all()
+        and (quad.size_m < most_m * slack).all()
         and not any(other.contains(before) for other in boxes)
-        and (region.name == "door" or owner.kind == "furniture" and body_m > 0.12)
+        and (is_sure or boxes[region.owner].kind == "furniture")
     )
+
+
+def _detail(region: Region) -> float:
+    """How much there is to see on it. A piece's front has more than its side."""
+    grey = cv2.resize(
+        cv2.cvtColor(region.picture, cv2.COLOR_RGB2GRAY), (48, 48), interpolation=cv2.INTER_AREA
+    )
+    return float(np.abs(cv2.Laplacian(np.log(grey + 20.0), cv2.CV_64F))[5:-5, 5:-5].mean())
+
+
+def _candidates(regions: Sequence[Region], boxes: Sequence[Box]) -> Iterator[Region]:
+    """What was asked for, then appliances, single doors and drawers, and last the fronts of whole pieces."""
+    by_instance: dict[int, list[Region]] = {}
+    for region in regions:
+        if region.name in OPENING or region.name in _DIVIDED_INTO:
+            by_instance.setdefault(id(region.instance), []).append(region)
+
+    def turn(own: list[Region]) -> tuple[bool, ...]:
+        return not own[0].instance.use, own[0].name not in _APPLIANCES, own[0].name in _DIVIDED_INTO
+
+    for own in sorted(by_instance.values(), key=turn):
+        sides = sorted(own, key=_detail, reverse=True) if own[0].owner == own[-1].owner else own
+        for side in sides:
+            if leaves := [leaf for leaf in _leaves(side) if _can_open(leaf, boxes)]:
+                yield from leaves
+                break
 
 
 def opening_fronts(regions: Sequence[Region], boxes: Sequence[Box]) -> list[Region]:
     """The doors and drawers that are upright, of a likely size, and clear of surer ones."""
-
-    def down_to_floor(door: Region) -> Region:
-        floor_v = door.face.quad.uv_of(door.face.quad.corner * [1, 0, 1])[1]
-        return replace(door, span=np.array([door.span[0], [door.span[1, 0], floor_v]]))
-
-    candidates = [leaf for piece in regions if piece.name == "fridge" for leaf in _leaves(piece)]
-    candidates += [
-        down_to_floor(region) for region in regions if region.name == "door" and region.quad.corner[1] > 1.7
-    ]
-    candidates += [region for region in regions if region.name in ("cabinet door", "drawer")]
-    candidates += [leaf for piece in regions if piece.name in _DIVIDED_INTO for leaf in _leaves(piece)]
     fronts: list[Region] = []
     slabs: list[Box] = []
-    for region in candidates:
-        size = np.append(region.quad.size_m, 0.16)
-        slab = Box.placed(region.T_world_front, size * [-0.43, 0.07, -1], size * [0.43, 0.93, 1])
-        if _can_open(region, boxes[region.owner], boxes) and not any(map(slab.overlaps, slabs)):
+    for region in _candidates(regions, boxes):
+        size = np.append(region.quad.size_m, 0.12)
+        slab = Box.placed(region.T_world_front, size * [-0.41, 0.09, -1], size * [0.41, 0.91, 1])
+        if not any(map(slab.overlaps, slabs)):
             fronts.append(region)
             slabs.append(slab)
     return fronts
@@ -174,18 +168,20 @@ def _handle_uv(front: Region, handles: Sequence[Region], others: Sequence[Region
     width_m, height_m = quad.size_m
     if front.name == "drawer":
         return np.array([0.5, 0.45])
+    if front.name == "oven door":
+        return np.array([0.5, 0.1])
     wanted_m = {"door": 1.0, "fridge door": 1.12}.get(front.name, 1.1)
     margin = min(0.2, (0.16 if front.name == "fridge door" else 0.1) / height_m)
     v = np.clip((quad.corner[1] - wanted_m) / height_m, margin, 1 - margin)
     edge = min(0.06 / width_m, 0.2)
     for handle in handles:
         u, own_v = quad.uv_of(handle.quad.at(np.full(2, 0.5)))
-        if handle.face is front.face and 0.22 < abs(u - 0.5) < 0.52 and 0 < own_v < 1:
+        if handle.texture is front.texture and 0.22 < abs(u - 0.5) < 0.52 and 0 < own_v < 1:
             return np.array([np.clip(u, edge / 2, 1 - edge / 2), v if handle.quad.size_m[1] > 0.3 else own_v])
     for twin in others:
         u, own_v = quad.uv_of(twin.quad.at(np.full(2, 0.5)))
         if (
-            twin.face is front.face
+            twin.texture is front.texture
             and twin.name == front.name
             and 0.7 < abs(u - 0.5) < 1.4
             and 0.3 < own_v < 0.7
@@ -209,25 +205,25 @@ def front_object(
     """A slab with the photo on its face, a handle, and a hinge on the side away from that, or a slide."""
     (width_m, height_m), T_world_front = front.quad.size_m, front.T_world_front
     colour = commonest_colour(front.picture.reshape(-1, 3) / 255)
-    thickness_m, (u, v) = _THICKNESS_M.get(front.name, 0.02), _handle_uv(front, handles, others)
+    (*_, thickness_m, bar_m), (u, v) = OPENING[front.name], _handle_uv(front, handles, others)
     grip = np.array([(u - 0.5) * width_m, (1 - v) * height_m, 0.045])
-    along, out = np.eye(3)[0 if front.name == "drawer" else 1], np.eye(3)[2]
-    slab = box((-width_m / 2, 0, -thickness_m), (width_m / 2, height_m, _PROUD_M / 2), Material(colour))
-    bar = _bar(grip, along, 0.3 if front.name == "fridge door" else 0.13, (colour + 0.7 * white) / 2)
+    along, out = np.eye(3)[0 if front.name in ("drawer", "oven door") else 1], np.eye(3)[2]
+    slab = box((-width_m / 2, 0, -thickness_m), (width_m / 2, height_m, PROUD_M / 2), Material(colour))
+    bar = _bar(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), (colour + 0.7 * white) / 2)
     side = 1 if u < 0.5 else -1
     pivot = np.array([side * width_m / 2, 0, 0])
     joints = {
         "drawer": Joint("slide", axis=out, travel=0.28),
+        "oven door": Joint("hinge", axis=along, travel=np.radians(88)),
         "door": Joint("hinge", pivot - thickness_m * out, -side * UP, np.radians(92)),
     }
     joint = joints.get(front.name, Joint("hinge", pivot, side * UP, np.radians(100)))
-    item = SceneObject(
-        front.name, "photo", (slab, bar), joint, Handle(grip, out, along, 0.009), score=front.score
-    )
+    handle, score = Handle(grip, out, along, 0.009), front.instance.score
+    item = SceneObject(front.name, "photo", (slab, bar), joint, handle, score=score)
     item, face = item.transformed(T_world_front), front.mesh()
     back = replace(
         face,
-        vertices=face.vertices - (thickness_m + 2 * _PROUD_M) * front.quad.normal,
+        vertices=face.vertices - (thickness_m + 2 * PROUD_M) * front.quad.normal,
         faces=face.faces[:, ::-1],
     )
     return replace(item, meshes=(*item.meshes, face, *[back] * (front.name == "door")))

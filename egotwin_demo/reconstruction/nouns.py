@@ -18,6 +18,8 @@ class Noun(NamedTuple):
     size_m: tuple[float, float]  # the range of its longest side
     portable: bool = False
     top_m: float | None = None  # its usual height above the floor, where that varies little
+    footprint_m: tuple[float, float] | None = None  # the usual width and depth of what is one box
+    stands: bool = False  # always on the floor
 
 
 def _all(names: str, noun: Noun) -> dict[str, Noun]:
@@ -28,13 +30,19 @@ NOUNS: dict[str, Noun] = {
     "door": Noun("front", (1.2, 3.0), top_m=2.03),
     "cabinet door": Noun("front", (0.25, 1.3)),
     "drawer": Noun("front", (0.2, 1.3)),
-    "fridge": Noun("boxy", (0.7, 2.6), top_m=1.72),
+    "fridge": Noun("boxy", (0.7, 2.6), top_m=1.72, footprint_m=(0.7, 0.66), stands=True),
     "stove": Noun("boxy", (0.4, 1.6)),
     "counter": Noun("boxy", (0.6, 6.0)),
     "table": Noun("boxy", (0.4, 3.5)),
     "desk": Noun("boxy", (0.6, 3.0)),
-    **_all("cabinet, dresser, wardrobe, bookcase", Noun("boxy", (0.45, 3.5))),
-    **_all("nightstand, microwave, tv, washing machine, dishwasher", Noun("boxy", (0.3, 1.6))),
+    "cabinet": Noun("boxy", (0.45, 3.5)),
+    "dresser": Noun("boxy", (0.45, 3.0), footprint_m=(0.9, 0.45), stands=True),
+    "wardrobe": Noun("boxy", (1.2, 3.5), footprint_m=(1.0, 0.55), stands=True),
+    "bookcase": Noun("boxy", (0.45, 3.5), footprint_m=(0.8, 0.3)),
+    "nightstand": Noun("boxy", (0.3, 1.2), footprint_m=(0.45, 0.4), stands=True),
+    "microwave": Noun("boxy", (0.3, 0.9), footprint_m=(0.5, 0.33)),
+    "tv": Noun("boxy", (0.3, 1.8), footprint_m=(0.7, 0.05)),
+    **_all("washing machine, dishwasher", Noun("boxy", (0.3, 1.6))),
     **_all("window, picture, mirror, curtain, rug", Noun("flat", (0.2, 4.0))),
     "sink": Noun("flat", (0.25, 1.4)),
     "clock": Noun("flat", (0.1, 0.7)),

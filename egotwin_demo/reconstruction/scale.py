@@ -6,7 +6,6 @@ import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.reconstruction.instances import Instance
-from egotwin_demo.reconstruction.nouns import NOUNS
 from egotwin_demo.reconstruction.point_map import PointMap, eroded, point_map, resized_mask
 from egotwin_demo.scene.camera import facing_forward
 from egotwin_demo.scene.geometry import Geometry
@@ -20,7 +19,7 @@ def _measured_height(view: PointMap, instance: Instance) -> tuple[float, float] 
     """The height that this kind of thing usually has, and the one that it has here."""
     own = eroded(resized_mask(instance.mask, view.depth_m.shape), 1) & ~view.at_edge
     level = own & (view.normals[..., 1] > 0.85) & ~view.floor
-    if (top_m := NOUNS[instance.name].top_m) and instance.box[1] > 0.02 and own.sum() > 50:
+    if (top_m := instance.noun.top_m) and instance.box[1] > 0.02 and own.sum() > 50:
         return top_m, float(np.percentile(view.points[own, 1], 99.5))
     if instance.name in _WORKTOPS_M and level.sum() > 40:
         return _WORKTOPS_M[instance.name], float(np.median(view.points[level, 1]))

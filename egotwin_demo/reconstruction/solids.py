@@ -74,7 +74,7 @@ class Cutout:
 
     @property
     def foot_depth_m(self) -> float | None:
-        """Where its lowest point meets a level surface, if the estimated depth agrees that it stands there."""
+        """Where its lowest point meets a level surface, if the estimated depth agrees."""
         support_m = float(sampled(self.behind.depth_m, self.foot_uv[None, None])[0, 0])
         rests = look_up(self.behind.faces_up, self.foot_uv) and self.foot_uv[1] < 0.99
         return support_m if rests and abs(np.log(support_m / self.depth_m)) < 0.25 else None
@@ -155,7 +155,7 @@ def _footprint(cutout: Cutout, room_yaw: float, least_m: float) -> Box:
 
 
 def height_field(cutout: Cutout, room_yaw: float, least_m: float) -> Mesh:
-    """A top that follows the depth, and sides down to the floor. It is at least `least_m` across if it can be."""
+    """A top that follows the depth, and sides down to the floor. It grows unseen to `least_m`."""
     view, box = cutout.view, _footprint(cutout, room_yaw, least_m)
     counts = np.maximum(box.size_m[::2] / box.size_m[::2].max() * _HEIGHT_FIELD_CELLS, 5).astype(int)
     own = view.points[cutout.cells] @ box.R_world_box
@@ -195,7 +195,7 @@ def height_field(cutout: Cutout, room_yaw: float, least_m: float) -> Mesh:
 
 
 def inflated(cutout: Cutout) -> Mesh | None:
-    """The outline, blown up about the estimated depth. The front lies on its pixels, and the back repeats it."""
+    """The outline, blown up about the estimated depth. The back repeats the front."""
     view, mask = cutout.view, cutout.mask.astype(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     crop = np.pad(mask[top : top + height, left : left + width], 1)

@@ -12,11 +12,20 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.reconstruction.boxes import Box, Quad, distance_to_boxes
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, dilated, look_up, tolerance_m
-from egotwin_demo.reconstruction.texturing import Material, Projection, inpainted, material_of, project_photo
+from egotwin_demo.reconstruction.texturing import (
+    Material,
+    Projection,
+    inpainted,
+    material_of,
+    project_photo,
+    unseen,
+)
+from egotwin_demo.rooms.textures import boards
 from egotwin_demo.scene.camera import pixel_centres
 
 _PATTERN_M = {"floor": 0.3, "ceiling": 0.0, "wall": 0.06, "furniture": 0.03}
 _UNSEEN_TEXELS_PER_M = {"floor": 120, "ceiling": 20, "wall": 50, "furniture": 70}
+_LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.5, 1.5, 0.14
 _OCCLUSION_STEPS_M = np.array([0.07, 0.3])
 
 
@@ -26,7 +35,7 @@ class Face(NamedTuple):
 
 
 def usable_pixels(view: PointMap, behind: DepthBuffer, boxes: Sequence[Box], covered: Mask) -> Mask:
-    """Those that show the box fitted there: not a thing in front, nor a sliver of something else at its edge."""
+    """Those that show the box fitted there: not a thing in front, nor a sliver at its edge."""
     gap = (view.depth_m - behind.depth_m) * view.incidence / tolerance_m(view.depth_m)
     kinds = np.array([box.kind for box in boxes])[behind.box]
     # A wall shows what is seen through it, such as the view from a window.
@@ -46,7 +55,7 @@ def _is_seen(view: PointMap, pixels: Mask, points: Points) -> Bool[Array, "*batc
 
 
 def _shading(quad: Quad, occluders: Sequence[Box], is_floor: bool) -> Float[Array, "rows columns"]:
-    """Ambient occlusion: a point is darker the nearer it is to other boxes. All but floors also get a key light."""
+    """Ambient occlusion: a point is darker the nearer it is to other boxes."""
     columns, rows = np.clip(quad.size_m / 0.07, 3, 110 if is_floor else 48).astype(int)
     points, reach = quad.at(pixel_centres(columns, rows)), Box.around(quad.at(np.eye(2)), 0).padded(0.6)
     near = [
@@ -90,29 +99,43 @@ def project_onto_boxes(
     return projections
 
 
+def unseen_projections(box: Box) -> list[Projection]:
+    return [unseen(quad.size_m) for quad in box.quads]
+
+
 def _level_with(view: PointMap, behind: DepthBuffer, quad: Quad) -> Mask:
     """Where the nearest box is within a few centimetres of this quad's plane, as at its creases."""
     return np.abs((view.eye - quad.corner) @ quad.normal + behind.depth_m * (view.rays @ quad.normal)) < 0.05
 
 
+def _area_m2(projections: Sequence[Projection]) -> float:
+    return sum(projection.seen.sum() * projection.sample_m**2 for projection in projections)
+
+
+def _floor_material(projections: Sequence[Projection], white: Float[Array, "3"]) -> Material:
+    """The little that shows under furniture is in its shadow, and then the floor gets boards."""
+    own = material_of(projections, _PATTERN_M["floor"]) if _area_m2(projections) > _LEAST_FLOOR_M2 else None
+    if own is None:
+        planks = boards().astype(np.float32)
+        return Material(white * [0.6, 0.47, 0.35], planks / planks.mean((0, 1)), 1.3)
+    return own._replace(colour=own.colour + max(_DARKEST_FLOOR - own.colour.mean(), 0))
+
+
 def box_materials(
-    boxes: Sequence[Box], projections: Sequence[Sequence[Projection]], fallback: Float[Array, "3"]
+    boxes: Sequence[Box], projections: Sequence[Sequence[Projection]], white: Float[Array, "3"]
 ) -> list[Material]:
-    """A box that was hardly seen takes the commonest material of its kind. `fallback` is the photo's white."""
+    """A box that was hardly seen takes the commonest material of its kind."""
 
-    def of_kind(kind: str) -> Material | None:
-        own = [one for box, six in zip(boxes, projections, strict=True) if box.kind == kind for one in six]
-        return material_of(own, _PATTERN_M[kind])
+    def of_kind(kind: str) -> list[Projection]:
+        return [one for box, six in zip(boxes, projections, strict=True) if box.kind == kind for one in six]
 
-    wall = of_kind("wall") or Material(0.9 * fallback)
-    usual = {
-        "wall": wall,
-        "floor": of_kind("floor") or Material(fallback * [0.62, 0.52, 0.42]),
-        "ceiling": Material((of_kind("ceiling") or Material((wall.colour + fallback) / 2)).colour),
-    }
+    wall = Material((material_of(of_kind("wall")) or Material(0.9 * white)).colour)
+    ceiling = material_of(of_kind("ceiling")) or Material((wall.colour + white) / 2)
+    usual = {"floor": _floor_material(of_kind("floor"), white), "ceiling": Material(ceiling.colour)}
     materials = []
     for box, six in zip(boxes, projections, strict=True):
-        own = material_of(six, _PATTERN_M[box.kind]) if box.kind == "furniture" else None
+        has_own = box.kind == "furniture" or box.kind == "wall" and _area_m2(six) > _LEAST_WALL_M2
+        own = material_of(six, _PATTERN_M[box.kind]) if has_own else None
         materials.append(own or usual.get(box.kind, wall))
     return materials
 
@@ -121,7 +144,8 @@ def textured_faces(
     box: Box, projections: Sequence[Projection], material: Material, room: Box, occluders: Sequence[Box]
 ) -> list[Face | None]:
     """None for a face that cannot be seen from inside the room."""
-    others, faces = [other for other in occluders if other is not box], []
+    others = [other for other in occluders if other is not box]
+    faces: list[Face | None] = []
     seen = [quad.normal for quad, one in zip(box.quads, projections, strict=True) if one.texels is not None]
     for quad, projection in zip(box.quads, projections, strict=True):
         if not room.contains(quad.at(pixel_centres(3, 3)) + 0.02 * quad.normal).any():

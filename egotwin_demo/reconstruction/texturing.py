@@ -42,6 +42,17 @@ def _grid(size_m: Float[Array, "2"], texels_per_m: float) -> Float[Array, "rows 
     return pixel_centres(*np.maximum(np.ceil(size_m * texels_per_m / _STRIDE), 2).astype(int))
 
 
+def unseen(size_m: Float[Array, "2"]) -> Projection:
+    rows, columns, _ = _probe_grid(size_m).shape
+    return Projection(
+        None, np.zeros((rows, columns, 3)), np.zeros((rows, columns), bool), size_m[0] / columns
+    )
+
+
+def _probe_grid(size_m: Float[Array, "2"]) -> Float[Array, "rows columns 2"]:
+    return _grid(size_m, max(_UNSEEN_TEXELS_PER_M, 60 / size_m.max()))
+
+
 def project_photo(
     photo: UInt8[Array, "height width 3"],
     view: PointMap,
@@ -50,11 +61,9 @@ def project_photo(
     is_seen: IsSeen | None,
 ) -> Projection:
     """At about the resolution that the photo has on the surface."""
-    probe = surface(_grid(size_m, max(_UNSEEN_TEXELS_PER_M, 60 / size_m.max())))
+    probe = surface(_probe_grid(size_m))
     if is_seen is None or not (seen := is_seen(probe)).any():
-        return Projection(
-            None, np.zeros(probe.shape), np.zeros(probe.shape[:2], bool), size_m[0] / probe.shape[1]
-        )
+        return unseen(size_m)
     step = view.rays_at(np.array([[0.5, 0.5], [0.5 + 1 / photo.shape[1], 0.5]]))
     pixel_m = np.linalg.norm(step[1] - step[0]) * np.percentile(view.project(probe[seen])[1], 25)
     points = surface(_grid(size_m, min(1.2 / pixel_m, _MOST_TEXELS_PER_M))).astype(np.float32)
@@ -102,7 +111,7 @@ def material_of(projections: Sequence[Projection], pattern_m: float = 0.0) -> Ma
 
 
 def _tiled(material: Material, shape: tuple[int, ...], texel_m: float) -> Picture:
-    detail = grain(0.05) if material.detail is None else material.detail
+    detail = grain(0.022) if material.detail is None else material.detail
     side = int(np.clip(material.detail_m / texel_m, 2, 1024))
     tile = cv2.resize(detail, (side, side), interpolation=cv2.INTER_AREA)[: shape[0], : shape[1]]
     return cv2.copyMakeBorder(
@@ -115,7 +124,7 @@ def inpainted(
 ) -> UInt8[Array, "height width 3"]:
     """`shading` lights what was not seen. `texels_per_m` is for a surface of which nothing was."""
     rows, columns = projection.seen.shape
-    plain = (material.colour * cv2.resize(shading, (columns, rows))[..., None]).astype(np.float32)
+    plain: Picture = (material.colour * cv2.resize(shading, (columns, rows))[..., None]).astype(np.float32)
     if projection.texels is None:
         zoom = np.clip(texels_per_m * projection.sample_m, 1, _MOST_TEXELS / 2 / max(rows, columns))
         plain = cv2.resize(plain, None, None, zoom, zoom)

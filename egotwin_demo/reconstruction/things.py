@@ -13,7 +13,6 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT, UP
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.instances import Instance
-from egotwin_demo.reconstruction.nouns import NOUNS
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, resized_mask, tolerance_m
 from egotwin_demo.reconstruction.solids import Cutout, height_field, inflated, revolved
 from egotwin_demo.reconstruction.texturing import commonest_colour
@@ -30,8 +29,8 @@ _LARGEST_HANDFUL_M = 0.45
 
 def _is_plausible(view: PointMap, instance: Instance) -> bool:
     """Of about the right size, and not a patch of the floor or a wall."""
-    cells, noun = resized_mask(instance.mask, view.depth_m.shape), NOUNS[instance.name]
-    if not cells.any():
+    cells, noun = resized_mask(instance.mask, view.depth_m.shape), instance.noun
+    if instance.use or not cells.any():
         return True
     rays = view.rays_at(np.reshape(instance.box, (2, 2)))
     size_m = np.abs((rays[1] - rays[0]) @ view.T_world_camera[:3, :3]).max() * np.median(view.depth_m[cells])
@@ -45,28 +44,28 @@ def solid_instances(view: PointMap, instances: Sequence[Instance]) -> list[Insta
     """Those that get a solid of their own. A pixel that two claim goes to the smaller."""
     kept: list[Instance] = []
     for instance in instances:
-        if NOUNS[instance.name].shape in _SOLID_SHAPES and _is_plausible(view, instance):
-            bulky = NOUNS[instance.name].shape == "bulky"
-            rivals = [other for other in kept if (NOUNS[other.name].shape == "bulky") == bulky]
-            if not any(_shared(instance.mask, other.mask) > 0.6 for other in rivals):
+        if instance.noun.shape in _SOLID_SHAPES and _is_plausible(view, instance):
+            bulky = instance.noun.shape == "bulky"
+            rivals = [other for other in kept if (other.noun.shape == "bulky") == bulky]
+            if not any(_shared(instance.mask, other.mask, bool(other.use)) > 0.6 for other in rivals):
                 kept.append(instance)
-    taken, divided = False, []
+    taken, divided = np.array(False), []
     for instance in sorted(kept, key=lambda instance: instance.mask.sum()):
-        if (mask := instance.mask & np.logical_not(taken)).sum() > 20:
+        if (mask := instance.mask & ~taken).sum() > 20:
             divided.append(instance._replace(mask=mask))
         taken = taken | instance.mask
     return divided
 
 
-def _shared(mask: Mask, other: Mask) -> float:
-    """The share of the smaller that the other covers."""
-    return float((mask & other).sum() / min(mask.sum(), other.sum()))
+def _shared(mask: Mask, other: Mask, of_first: bool) -> float:
+    """The share of the first, or of the smaller, that both cover."""
+    return float((mask & other).sum() / (mask.sum() if of_first else min(mask.sum(), other.sum())))
 
 
 def leftovers(
     photo: UInt8[Array, "height width 3"], view: PointMap, behind: DepthBuffer, covered: Mask
 ) -> Iterator[Instance]:
-    """Unnamed things: regions well in front of every box, with their outlines moved to the picture's edges."""
+    """Unnamed things: regions well in front of every box, outlined along the picture's edges."""
     gap = (behind.depth_m - view.depth_m) * view.incidence / tolerance_m(view.depth_m)
     proud = (gap > 2) & ~view.floor & ~view.ceiling & ~view.wall & ~dilated(covered, 2)
     cores = eroded(proud & ~view.at_edge, 1)
@@ -114,8 +113,8 @@ def _fitted_seat(cutout: Cutout, name: str, room_yaw: float) -> SceneObject | No
         )
         drawn = np.zeros(wanted.shape, np.float32)
         cv2.polylines(drawn, list((corners * _SILHOUETTE_PIXELS).astype(np.int32)[mesh.faces]), True, 1)
-        drawn = cv2.GaussianBlur(drawn * could_show, (0, 0), 1.2)
-        return float(np.minimum(drawn, wanted).sum() / np.maximum(drawn, wanted).sum())
+        shown = cv2.GaussianBlur(drawn * could_show, (0, 0), 1.2)
+        return float(np.minimum(shown, wanted).sum() / np.maximum(shown, wanted).sum())
 
     yaws = room_yaw + np.arange(2 if is_stool else 8) * np.pi / 4
     poses = [
@@ -141,7 +140,7 @@ def _seat_on(mesh: Mesh, eye: Float[Array, "3"]) -> Seat | None:
 
 def thing_of(cutout: Cutout, instance: Instance, room_yaw: float) -> SceneObject | None:
     """None if it is too thin to make a solid of."""
-    noun, mesh = NOUNS.get(instance.name), None
+    noun, mesh = (instance.noun if instance.score else None), None
     if noun and noun.shape == "legged" and (piece := _fitted_seat(cutout, instance.name, room_yaw)):
         return replace(piece, origin="photo", box=instance.box, score=instance.score)
     on_floor = np.percentile(cutout.view.points[cutout.cells, 1], 3) < 0.75

@@ -54,7 +54,7 @@ def render_body_view(
 
 
 def _observer_path(motion: Motion, fps: float, scene: Scene | None) -> Float[Array, "frames 4 4"]:
-    """Follows loosely enough that travel still shows: from the front, or in a scene from the side of its first view."""
+    """Follows loosely, so that travel shows: from the front, or from beside a scene's first view."""
     followed = smoothed_keeping_ends(motion.pelvis, fps / 3.2)  # so that continued takes join up
     followed[:, 1] = 0.92
     yaw, pitch = np.radians((42, -14) if scene is None else (-48, -22))

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float, UInt8
 from egotwin_demo.arrays import Array
 
 Picture = Float[Array, "height width 3"]
+_MOST_UNEVEN = 2.6
 
 
 def fill_smoothly(picture: Picture, weight: Float[Array, "height width"]) -> Picture:
@@ -48,7 +49,14 @@ def detail_tile(
         for at in np.unravel_index(cost.argmin(), cost.shape)
     )
     tile = texels[rows, columns].astype(np.float32) + 8
-    return np.clip(tile / cv2.GaussianBlur(tile, (0, 0), half * stride / 4), 0.55, 1.45)
+    detail = tile / cv2.GaussianBlur(tile, (0, 0), half * stride / 4) - 1
+    # A pattern is everywhere in its tile. What stands out in one place would be seen to repeat.
+    grey = detail.mean(-1, keepdims=True)
+    strengths = np.sqrt(cv2.resize(grey**2, (4, 4), interpolation=cv2.INTER_AREA))
+    usual = float(np.percentile(strengths, 30))
+    if strengths.max() > _MOST_UNEVEN * usual + 0.01:
+        return None
+    return 1 + (grey + 0.3 * (detail - grey)).clip(-3 * usual, 2.2 * usual)
 
 
 @cache

@@ -26,6 +26,12 @@ class Mesh:
     def triangles(self) -> Float[Array, "faces 3 3"]:
         return self.vertices[self.faces]
 
+    @property
+    def face_colours(self) -> Float[Array, "faces 3"]:
+        """At each face's middle."""
+        texels = (self.uv[self.faces].mean(1) % 1 * self.texture.shape[1::-1]).astype(int)
+        return self.colours[self.faces].mean(1) * self.texture[texels[:, 1], texels[:, 0]] / 255
+
     def transformed(self, T_new_old: Float[Array, "4 4"]) -> "Mesh":
         return replace(self, vertices=self.vertices @ T_new_old[:3, :3].T + T_new_old[:3, 3])
 

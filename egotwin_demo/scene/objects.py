@@ -81,6 +81,13 @@ class SceneObject:
     def centre(self) -> Vector:
         return self.bounds.mean(0)
 
+    @cached_property
+    def colour(self) -> Vector:
+        """The median over its surface."""
+        colours = np.concatenate([mesh.face_colours for mesh in self.meshes])
+        areas = np.linalg.norm(np.cross(*np.diff(self.triangles, axis=1).swapaxes(0, 1)), axis=1) + 1e-12
+        return np.percentile(colours, 50, axis=0, weights=areas, method="inverted_cdf")
+
     def transformed(self, T_new_old: Float[Array, "4 4"]) -> "SceneObject":
         """`T_new_old` is rigid."""
         R, shift = T_new_old[:3, :3], T_new_old[:3, 3]
