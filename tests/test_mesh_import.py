@@ -31,6 +31,7 @@ ROOM = [
     ("Refrigerator_01", (-0.3, 0, -2.5), (0.3, 1.7, -1.9), None),
     ("Door", (-0.3, 0.1, -1.9), (0.3, 1.7, -1.85), "Refrigerator_01"),
     ("DoorHandle", (-0.26, 0.9, -1.85), (-0.24, 1.2, -1.8), "Door"),
+    ("SlidingDoor", (-1.5, 0, 2.45), (-0.6, 2, 2.5), None),
     ("dresser", (1.5, 0, -0.5), (2, 0.9, 0.5), None),
     ("dresser_drawer_top", (1.48, 0.65, -0.45), (1.9, 0.85, 0.45), "dresser"),
     ("KitchenTable", (-1.9, 0, 0), (-1.1, 0.75, 1.2), None),
@@ -103,6 +104,7 @@ def test_named_nodes_open_lift_and_seat(room):
     assert_allclose(door.joint.pivot[::2], [0.3, -1.85], atol=0.01)
     assert_allclose(door.handle.centre, [-0.25, 1.05, -1.81], atol=0.03)
     assert door.transformed(door.joint.displacements(1.0)).handle.centre[2] > -1.4
+    assert things["door"].joint is None
     assert drawer.joint.kind == "slide" and drawer.joint.axis @ -X > 0.99
     assert things["cup"].joint.kind == "free" and things["table"].joint is None
     assert things["chair"].seat.centre[1] == pytest.approx(0.45, abs=0.01)

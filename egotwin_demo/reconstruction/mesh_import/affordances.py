@@ -16,6 +16,7 @@ from egotwin_demo.scene.objects import STRUCTURE, Handle, Joint, SceneObject, Se
 
 _SEATS = ("chair", "armchair", "sofa", "bed", "stool", "bench", "ottoman", "toilet")
 _WITH_DOORS = ("fridge", "freezer", "oven", "microwave", "dishwasher", "wardrobe", "cabinet")
+_WITHOUT_HINGE = {"folding", "sliding", "roller", "revolving"}
 _LARGEST_PORTABLE_M, _WIDEST_DOOR_M = 0.55, 1.4
 
 
@@ -121,6 +122,8 @@ def _opening(
         )
     if box.size[0] > _WIDEST_DOOR_M or box.size[2] > 0.6 * box.size[0]:
         return item  # a pair of doors in one mesh, or a door with its wall
+    if _WITHOUT_HINGE & set(node.words):
+        return item
     owners = [*map(noun_of, node.words), parent and parent.name]
     owner = next(
         (noun for noun in owners if noun in _WITH_DOORS), "cabinet" if parent or box.size[1] < 1.5 else None
