@@ -131,7 +131,7 @@ def _lift(lifting: Lifting) -> None:
 
 
 def _scene(request: SceneRequest) -> None:
-    """Prepare a scene from a photo, a panorama or a mesh, or generate a room."""
+    """Prepare a scene from photos, a panorama, a video or a mesh, or generate a room."""
     print(prepare_scene(request))
 
 
@@ -225,10 +225,10 @@ def _parser() -> _Parser:
     for name, (options, run) in _COMMANDS.items():
         command = commands.add_parser(name, help=run.__doc__, argument_default=argparse.SUPPRESS)
         for key, field in options.model_fields.items():
-            shown = field.is_required() or field.default is False or field.default in (None, "")
+            shown = field.is_required() or field.default is False or field.default in (None, "", ())
             about = field.description if shown else f"{field.description} (default: {field.default})"
             if key in POSITIONAL.get(name, ()):
-                command.add_argument(key, help=about, nargs=None if field.is_required() else "?")
+                command.add_argument(key, help=about, nargs=None if field.is_required() else "*")
             else:
                 action = "store_true" if field.annotation is bool else "store"
                 flag = "--" + key.replace("_", "-")

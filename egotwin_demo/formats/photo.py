@@ -38,6 +38,7 @@ class Photo:
     pixels: UInt8[Array, "height width 3"]
     focal_mm: float | None  # the 35 mm equivalent, when the file names it
     is_tagged_sphere: bool = False
+    shot_part: tuple[slice, slice] | None = None  # the rows and columns of a sphere that are not made up
 
     @property
     def fov_degrees(self) -> float | None:
@@ -88,7 +89,7 @@ def is_photo(path: Path) -> bool:
         return False
 
 
-def read_photo(path: Path) -> Photo:
+def read_photo(path: Path, max_aspect: int = MAX_ASPECT) -> Photo:
     too_large = f"{path.name} is larger than the limit of {MAX_MEGAPIXELS} megapixels."
     try:
         with Image.open(path, formats=_FORMATS) as stored:
@@ -96,11 +97,11 @@ def read_photo(path: Path) -> Photo:
             if width * height > MAX_MEGAPIXELS * 10**6:
                 raise Refusal(too_large)
             crop = sphere_crop(stored)
-            too_long = not crop and max(width, height) > MAX_ASPECT * min(width, height)
+            too_long = not crop and max(width, height) > max_aspect * min(width, height)
             if min(width, height) < MIN_SIDE or too_long:
                 raise Refusal(
                     f"{path.name} is {width}x{height} pixels; each side needs at least {MIN_SIDE}, "
-                    f"and at most {MAX_ASPECT} times the other."
+                    f"and at most {max_aspect} times the other."
                 )
             focal_mm = focal_35mm(stored)
             was_sphere = stored.getexif().get(ExifTags.Base.ImageDescription) == _WHOLE_SPHERE
@@ -121,7 +122,9 @@ def read_photo(path: Path) -> Photo:
             f"{path.name} could not be read as a photo; use a complete JPEG, PNG, WebP, HEIC, AVIF or TIFF."
         ) from error
     if crop:
-        return Photo(_whole_sphere(image, crop), None, is_tagged_sphere=True)
+        sphere = _whole_sphere(image, crop)
+        top, left = round(crop.top * len(sphere)), (sphere.shape[1] - image.shape[1]) // 2
+        return Photo(sphere, None, True, np.s_[top : top + len(image), left : left + image.shape[1]])
     return Photo(image, focal_mm, was_sphere and _is_two_to_one(*image.shape[1::-1]))
 
 

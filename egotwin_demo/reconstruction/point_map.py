@@ -59,6 +59,7 @@ class PointMap:
     ceiling: Mask
     lens: Lens
     T_world_camera: Float[Array, "4 4"]
+    seen: Mask | None = None  # the frame of a partial panorama
 
     @property
     def eye(self) -> Float[Array, "3"]:
@@ -78,9 +79,10 @@ class PointMap:
 
     @cached_property
     def at_edge(self) -> Mask:
-        """Where one surface ends in front of another."""
+        """Where one surface ends in front of another, or the depth is not known at all."""
         nearest, farthest = _extremes(np.log(self.depth_m))
-        return (farthest - nearest > _EDGE_STEP) & ~eroded(self.floor | self.ceiling, 1)
+        at_edge = (farthest - nearest > _EDGE_STEP) & ~eroded(self.floor | self.ceiling, 1)
+        return at_edge if self.seen is None else at_edge | ~self.seen
 
     @cached_property
     def incidence(self) -> Float[Array, "rows columns"]:
@@ -93,11 +95,8 @@ class PointMap:
             points.dtype
         )
         uv = self.lens.project(in_camera)
-        return (
-            uv,
-            self.lens.depth_of(in_camera),
-            (np.abs(uv[..., 0] - 0.5) <= 0.5) & (np.abs(uv[..., 1] - 0.5) <= 0.5),
-        )
+        in_frame = (np.abs(uv[..., 0] - 0.5) <= 0.5) & (np.abs(uv[..., 1] - 0.5) <= 0.5)
+        return uv, self.lens.depth_of(in_camera), in_frame if self.seen is None else look_up(self.seen, uv)
 
     def clearance(self, points: Points) -> Float[Array, "*batch"]:
         """How far in front of the seen surface points lie, in tolerances. Outside the frame it is -inf."""
@@ -154,7 +153,9 @@ def point_map(geometry: Geometry, T_world_camera: Float[Array, "4 4"], stretch: 
         return cv2.resize(values.astype(np.float32), size, interpolation=cv2.INTER_LINEAR).astype(float)
 
     rays = lens.rays(*size) @ T_world_camera[:3, :3].T
-    log_floor, floor = -np.log(np.maximum(-rays[..., 1], 1e-4)), on_grid(geometry.floor)
+    seen = None if geometry.seen is None else eroded(on_grid(geometry.seen) > 0.99, 1)
+    known = np.ones(size[::-1], bool) if seen is None else seen
+    log_floor, floor = -np.log(np.maximum(-rays[..., 1], 1e-4)), on_grid(geometry.floor) * known
     log_depth = _on_flat_floor(on_grid(np.log(geometry.depth)), log_floor, floor)
     log_depth = np.minimum(log_depth + np.log(stretch), log_floor)
     on_floor = (log_depth > log_floor - 0.02) & ((floor > 0.4) | (stretch > 1))
@@ -173,6 +174,5 @@ def point_map(geometry: Geometry, T_world_camera: Float[Array, "4 4"], stretch: 
         wall = (np.abs(normals[..., 1]) < 0.5) & (range_m > 0.88 * (range_m * ~ceiling).max(0))
     else:
         wall, ceiling = on_grid(geometry.wall) > 0.5, on_grid(geometry.ceiling) > 0.5
-    return PointMap(
-        depth_m, normals, on_floor, wall & ~on_floor & ~ceiling, ceiling & ~on_floor, lens, T_world_camera
-    )
+    on_floor, wall, ceiling = known & [on_floor, wall & ~on_floor & ~ceiling, ceiling & ~on_floor]
+    return PointMap(depth_m, normals, on_floor, wall, ceiling, lens, T_world_camera, seen)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.scene.camera import Lens
@@ -13,8 +13,8 @@ from egotwin_demo.scene.things import Thing
 class Geometry:
     """Depth runs along the optical axis, in units of the camera's height above the floor.
 
-    The last four fields are None where the network does not predict them. `wall` includes shut doors,
-    windows, pictures and house fronts, but not cabinets. The sky counts as `ceiling`.
+    `normals` and the next three are None where the network does not predict them. `wall` includes shut
+    doors, windows, pictures and house fronts, but not cabinets. The sky counts as `ceiling`.
     """
 
     depth: Float[Array, "rows columns"]
@@ -27,3 +27,4 @@ class Geometry:
     wall: Float[Array, "rows columns"] | None = None  # a probability
     ceiling: Float[Array, "rows columns"] | None = None  # a probability
     camera_height_m: float | None = None
+    seen: Bool[Array, "rows columns"] | None = None  # of a partial panorama; elsewhere the rest means nothing

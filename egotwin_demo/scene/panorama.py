@@ -56,11 +56,21 @@ def panorama_geometry(
     estimate: Callable[[Picture, Lens, Float[Array, "3"]], Geometry],
 ) -> Geometry:
     """The panorama is taken to be level, as cameras and stitchers save them."""
+    parts = [estimate(picture, _CUT, R_panorama_view[1]) for R_panorama_view, picture in views]
+    return joined_geometry([R_panorama_view for R_panorama_view, _ in views], parts, view_degrees)
+
+
+def joined_geometry(
+    Rs_panorama_view: list[Float[Array, "3 3"]],
+    parts: list[Geometry],
+    view_degrees: float | None = None,
+    is_partial: bool = False,
+) -> Geometry:
+    """If `is_partial`, each view counts right up to its edge, and what none reaches is marked as not seen."""
     lens = PanoramaLens.from_fov(view_degrees or USUAL_VIEW_DEGREES)
     rays = lens.rays(_COLUMNS, _ROWS)
-    parts = [estimate(picture, _CUT, R_panorama_view[1]) for R_panorama_view, picture in views]
-    in_views = np.array([rays @ R_panorama_view for R_panorama_view, _ in views])
-    uvs = _CUT.project(in_views)
+    in_views = np.array([rays @ R_panorama_view for R_panorama_view in Rs_panorama_view])
+    uvs = np.array([part.lens.project(own) for part, own in zip(parts, in_views, strict=True)])
     weight = np.prod(rot.ease(1 - np.abs(2 * uvs - 1)), axis=-1)
     total = weight.sum(0) + 1e-9
 
@@ -72,7 +82,7 @@ def panorama_geometry(
     log_distance = (weight * _agreeing(logs, weight, floors, rays)).sum(0) / total
 
     # No view reaches the poles. Underfoot is floor, and overhead goes on at the height of its rim.
-    unseen, log_rise = 1 - rot.ease(total / 0.03), np.log(np.abs(rays[..., 1]))
+    unseen, log_rise = 1 - rot.ease(total / (1e-6 if is_partial else 0.03)), np.log(np.abs(rays[..., 1]))
     rim = (1 - unseen) * rot.ease((rays[..., 1] - 0.35) / 0.25)
     overhead = fill_smoothly((log_distance + log_rise)[..., None].repeat(3, -1), rim)[..., 0]
     zenith = rot.ease((rays[..., 1] - 0.7) / 0.25)
@@ -84,9 +94,10 @@ def panorama_geometry(
         return ((1 - unseen) * (weight * maps).sum(0) / total + unseen * at_poles).astype(np.float32)
 
     geometry = Geometry(np.exp(log_distance).astype(np.float32), joined(floors, below), UP, lens)
+    geometry = replace(geometry, seen=unseen == 0) if is_partial else geometry
     if any(part.normals is None for part in parts):
         return geometry
-    normals = spread([part.normals @ R.T for part, (R, _) in zip(parts, views, strict=True)])
+    normals = spread([part.normals @ R.T for part, R in zip(parts, Rs_panorama_view, strict=True)])
     pole_normals = np.where(below[..., None], UP, -UP)
     return replace(
         geometry,
@@ -101,10 +112,13 @@ def _agreeing(logs: Array, weights: Array, floors: Array, rays: Array) -> Float[
     """Each view's log distances, scaled to agree with its neighbours and to put its floor at one height."""
     count, rows, values = len(logs), [], []
     for view in range(count):
-        other, own = (view + 1) % count, np.eye(count)[view]
-        shared = np.minimum(weights[view], weights[other]) > 0.1
-        rows += [own - np.roll(own, 1), 0.1 * own]
-        values += [np.median((logs[other] - logs[view])[shared]), 0]
+        own = np.eye(count)[view]
+        for other in range(view):
+            if (overlap := np.minimum(weights[view], weights[other])).max() > 0.02:
+                rows.append(own - np.eye(count)[other])
+                values.append(np.median((logs[other] - logs[view])[overlap > min(0.1, overlap.max() / 2)]))
+        rows.append(0.1 * own)
+        values.append(0)
         on_floor = (floors[view] > 0.7) & (weights[view] > 0.05) & (rays[..., 1] < -0.12)
         if on_floor.sum() > 200:
             rows.append(0.5 * own)

@@ -1,0 +1,1 @@
+"""Joins pictures that were taken by turning on one spot into a partial panorama."""
