@@ -51,8 +51,9 @@ def prepare_scene(request: SceneRequest) -> Path:
     from egotwin_demo.formats.scene_folder import write_scene
     from egotwin_demo.rooms.generated import generated_room
 
-    if request.source and not os.path.exists(request.source):  # noqa: PTH110 (Path.exists raises on long names)
-        raise Refusal(f"There is no photo or mesh at {request.source}.")
+    for path in request.source:
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
+            raise Refusal(f"There is no file at {path}.")
     with job_into(request.out) as folder:
         if request.room:
             write_scene(generated_room(request.room, request.seed), folder)

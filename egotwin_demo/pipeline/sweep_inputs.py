@@ -1,6 +1,5 @@
 """Reads and registers photos, a video or a wide panorama from one spot, before any model loads."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -109,9 +108,6 @@ def _read(path: Path) -> Photo:
 
 def read_pictures(paths: Sequence[Path], fov_degrees: float | None) -> Photo | Sweep:
     """A flat photo or a whole panorama needs no stitching, and stays a `Photo`."""
-    for path in paths:
-        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on long names)
-            raise Refusal(f"There is no file at {path}.")
     photo = _read(paths[0]) if len(paths) == 1 and is_photo(paths[0]) else None
     if photo and (strip := _strip_of(photo, fov_degrees)):
         panorama = unrolled(strip)
