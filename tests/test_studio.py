@@ -117,6 +117,16 @@ def test_deletions_are_undone_last_first_until_they_are_purged(studio, take):
     assert history.restore() == first and not history.deleted()
 
 
+def test_a_deleted_takes_photo_leaves_the_scene_cache(studio, take, tmp_path, monkeypatch):
+    history, cache = History(studio.takes), tmp_path / "cache"
+    monkeypatch.setenv("EGOTWIN_SCENE_CACHE", str(cache))
+    for name in ("scene-own", "scene-other"):
+        shutil.copytree(take.folder / "source/scene", cache / name)
+    shutil.copyfile(ROOM_PHOTO, cache / "scene-other/photo.jpg")
+    history.delete(history.keep(take).folder.name)
+    assert [entry.name for entry in cache.iterdir()] == ["scene-other"]
+
+
 def test_messages_show_no_folder_of_the_server(studio):
     message = (
         f"{studio.takes}/users/ann/a and {studio.models.own} lack source/x.npz ('/opt/b/c'); see org/name."

@@ -1,5 +1,6 @@
 """Scene folders kept on disk by a hash of what they were made from, and scenes kept in memory."""
 
+import filecmp
 import hashlib
 import os
 import shutil
@@ -76,3 +77,11 @@ def cached_scene(inputs: object, build: Callable[[], Scene], folder: Path) -> Sc
     with suppress(OSError):  # a take needs no cache
         _keep(folder, entry)
     return load_scene(folder)
+
+
+def forget_photo_of(folder: Path) -> None:
+    """Removes every cached scene that holds the photo of the scene in `folder`."""
+    for photo in _home().glob("scene-*/photo.jpg"):
+        with suppress(OSError):
+            if filecmp.cmp(photo, folder / photo.name, shallow=False):
+                shutil.rmtree(photo.parent)

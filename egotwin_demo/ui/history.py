@@ -12,7 +12,8 @@ from pathlib import Path
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.ffmpeg import transcode
-from egotwin_demo.pipeline.take import RECORD, Take, staged
+from egotwin_demo.pipeline.scene_cache import forget_photo_of
+from egotwin_demo.pipeline.take import RECORD, SCENE, Take, staged
 
 _NAME = re.compile(r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}")
 UNDO_SECONDS = 3600
@@ -69,6 +70,7 @@ class History:
         """An undoable deletion moves the take aside, until `purge` removes it."""
         take, aside = self.open(name), self.folder / _DELETED
         aside.mkdir(exist_ok=True)
+        forget_photo_of(take.folder / SCENE)
         os.utime(moved := take.folder.rename(aside / take.folder.name))
         take.folder.with_suffix(".jpg").unlink(missing_ok=True)
         if not undoable:
