@@ -67,25 +67,9 @@ def test_a_panorama_gives_the_whole_room_also_when_reopened(tmp_path):
     assert np.abs(frames_of(tmp_path / "ego.mp4")[0] - true[0].astype(float)).mean() < 5
 
 
-def test_a_depth_model_from_a_folder_shapes_the_scene_and_any_other_is_refused(take, tmp_path):
-    from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config
-
-    backbone = Dinov2Config(
-        hidden_size=32,
-        num_hidden_layers=4,
-        num_attention_heads=2,
-        out_indices=[1, 2, 3, 4],
-        reshape_hidden_states=False,
-    )
-    model = DepthAnythingForDepthEstimation(
-        DepthAnythingConfig(backbone_config=backbone, reassemble_hidden_size=32, initializer_range=0.1)
-    )
-    model.head.conv3.weight.data.abs_()
-    model.save_pretrained(tmp_path / "depth")
-    processor = {"image_processor_type": "DPTImageProcessor", "size": {"height": 140, "width": 140}}
-    (tmp_path / "depth/preprocessor_config.json").write_text(json.dumps(processor))
+def test_a_depth_model_from_a_folder_shapes_the_scene_and_any_other_is_refused(take, depth_model, tmp_path):
     options = {"image": ROOM_PHOTO, "motion_only": True, **QUICK}
-    other = generate(Request(depth_model=tmp_path / "depth", out=tmp_path / "take", **options))
+    other = generate(Request(depth_model=depth_model, out=tmp_path / "take", **options))
     spots = np.random.default_rng(0).uniform(0.1, 0.9, (20, 2))
     ours, theirs = (
         np.array([hit_at(reopened(own).scene, *uv).distance_m for uv in spots]) for own in (take, other)

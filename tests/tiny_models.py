@@ -1,5 +1,7 @@
 """Networks with random weights that are small enough to test, and a CogVideoX checkpoint of them."""
 
+import json
+
 import pytest
 import torch
 
@@ -50,4 +52,25 @@ def base_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "tiny CogVideoX"
     torch.manual_seed(0)
     write_random_base(folder, scaled_down(BASE_DIT), torch.float32)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def depth_model(tmp_path_factory):
+    from transformers import DepthAnythingConfig, DepthAnythingForDepthEstimation, Dinov2Config
+
+    backbone = Dinov2Config(
+        hidden_size=32,
+        num_hidden_layers=4,
+        num_attention_heads=2,
+        out_indices=[1, 2, 3, 4],
+        reshape_hidden_states=False,
+    )
+    model = DepthAnythingForDepthEstimation(
+        DepthAnythingConfig(backbone_config=backbone, reassemble_hidden_size=32, initializer_range=0.1)
+    )
+    model.head.conv3.weight.data.abs_()
+    model.save_pretrained(folder := tmp_path_factory.mktemp("models") / "depth")
+    processor = {"image_processor_type": "DPTImageProcessor", "size": {"height": 140, "width": 140}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
     return folder
