@@ -16,6 +16,7 @@ from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.completion import Inside
 from egotwin_demo.reconstruction.fronts import front_object, opening_fronts, shown_box
 from egotwin_demo.reconstruction.instances import Instance
+from egotwin_demo.reconstruction.passages import passages
 from egotwin_demo.reconstruction.planes import room_yaw
 from egotwin_demo.reconstruction.point_map import point_map
 from egotwin_demo.reconstruction.regions import (
@@ -179,8 +180,9 @@ def scene_from_photo(
         for box in inside.walls
     ]
     names = [*structure.names, *[None] * len(inside.walls)]
-    fixed = _flat_objects(structure, regions, inside.cavities)
-    fixed += _box_objects([*boxes, *inside.walls], faces, names, inside.cavities)
+    cavities = [*inside.cavities, *passages(around, [*boxes, *inside.walls])]
+    fixed = _flat_objects(structure, regions, cavities)
+    fixed += _box_objects([*boxes, *inside.walls], faces, names, cavities)
 
     objects = numbered(groups + made_up + inside.groups + [[item] for item in fixed])
     lighting = lighting_of(photo, geometry.lens, T_world_camera[:3, :3])

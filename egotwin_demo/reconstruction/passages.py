@@ -1,0 +1,30 @@
+"""Doorways where a given path goes through a wall, as a walk of 50 m does however deep the room is made."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+from scipy import ndimage
+
+from egotwin_demo.arrays import Array
+from egotwin_demo.reconstruction.boxes import Box
+
+_STEP_M = 0.1
+_HEADROOM_M = np.array([0.6, 0.5, 0.6])
+_SILL_M = 0.01  # which leaves the floor whole
+
+
+def passages(heads: Float[Array, "points 3"], boxes: Sequence[Box]) -> list[Box]:
+    """A cavity, down to the floor, for each time that the head enters a box."""
+    if len(heads) == 0:
+        return []
+    along_m = np.cumsum([0, *np.linalg.norm(np.diff(heads, axis=0), axis=1)])
+    evenly_m = np.arange(0, along_m[-1], _STEP_M)
+    path = np.stack([np.interp(evenly_m, along_m, axis) for axis in heads.T], axis=1)
+    cavities = []
+    for box in (box for box in boxes if box.kind != "floor"):
+        visits, count = ndimage.label(box.padded(_STEP_M).contains(path))
+        for visit in range(1, count + 1):
+            near = Box.around(path[visits == visit], box.yaw).padded(_HEADROOM_M)
+            cavities.append(Box(box.yaw, np.array([near.low[0], _SILL_M, near.low[2]]), near.high))
+    return cavities
