@@ -1,6 +1,7 @@
 """Targets for picking a thing up, drinking from it and putting it down."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 from jaxtyping import Float
@@ -9,66 +10,24 @@ from scipy.spatial import cKDTree
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT, UP
-from egotwin_demo.body.hands import PALM, Grasp, grasp, hand_shape
-from egotwin_demo.body.skeleton import SIDES
-from egotwin_demo.planning.navigation import Gait, go_within_reach
+from egotwin_demo.planning.grasps import one_handed, two_handed, width_m
+from egotwin_demo.planning.navigation import Gait, go_within_reach, shuffled
 from egotwin_demo.planning.plan import Infeasible
+from egotwin_demo.planning.posture import arm_clashes
 from egotwin_demo.planning.reaching import (
     OUTWARDS,
     HandPose,
     free_hand,
-    inwards,
     let_go,
-    placed_hand,
-    reach_direction,
     reach_out,
 )
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import EYE_M, Targets, eased, in_sequence
 from egotwin_demo.scene.objects import SceneObject, Vector
 
-_WIDEST_HANDFUL_M = 0.19
+_WIDEST_HANDFUL_M, _STEP_BACK_M = 0.19, 0.33
 _SURFACE_HEIGHTS_M = (0.25, 1.55)
 _SURFACE_SAMPLES, _TRIED_SPOTS = 3000, 40
-
-
-def _width_m(item: SceneObject, across: Vector, near: Vector | None = None) -> float:
-    """Of all of it, or at about the height of a point."""
-    points = item.vertices
-    if near is not None:
-        off_m = np.abs(points[:, 1] - near[1])
-        points = points[off_m < off_m.min() + 0.035]
-    return float(np.ptp(points @ across))
-
-
-def _one_handed(targets: Targets, item: SceneObject, hand: int) -> HandPose:
-    """From the side if it stands tall enough, and otherwise from above."""
-    (_, bottom_m, _), (_, top_m, _) = item.bounds
-    forwards, height_m = reach_direction(targets, hand, item.centre), top_m - bottom_m
-    across = inwards(hand, forwards)
-    if height_m > 0.075 and _width_m(item, across) < 1.7 * height_m:
-        centre = item.centre * FLAT + (bottom_m + max(0.42 * height_m, 0.055)) * UP
-        radius_m = min(_width_m(item, across, centre), _width_m(item, forwards, centre) * 1.4) / 2
-        return placed_hand(hand, grasp(SIDES[hand], radius_m), centre, forwards - 0.5 * UP, UP)
-    radius_m = float(np.clip(max(_width_m(item, forwards), height_m) / 2, 0.025, 0.055))
-    centre = item.centre - forwards * max(_width_m(item, forwards) / 2 - 1.6 * radius_m, 0)
-    centre[1] = max(top_m - 0.8 * radius_m, bottom_m + 0.75 * radius_m)
-    return placed_hand(hand, grasp(SIDES[hand], radius_m), centre, forwards - 0.35 * UP, across)
-
-
-def _two_handed(targets: Targets, item: SceneObject) -> list[HandPose]:
-    """A palm on each side."""
-    R_world_body, poses = rot.about("y", targets.heading[-1]), []
-    points = (item.vertices - item.centre) @ R_world_body
-    middling = points[
-        np.linalg.norm(points[:, 1:], axis=1) < np.percentile(np.linalg.norm(points[:, 1:], axis=1), 45)
-    ]
-    for hand, side in enumerate(SIDES):
-        at = item.centre + R_world_body @ middling[(middling[:, 0] * OUTWARDS[hand]).argmax()]
-        at[1] = max(at[1], item.bounds[0, 1] + 0.05)
-        palm = Grasp((hand_shape("flat", side) + hand_shape("relaxed", side)) / 2, PALM[side], np.eye(3)[2])
-        poses.append(placed_hand(hand, palm, at, R_world_body[:, 2], UP + 0.3 * R_world_body[:, 2]))
-    return poses
 
 
 def _carried(
@@ -110,35 +69,47 @@ def _brought_in(targets: Targets, item: SceneObject, hands: list[int]) -> Target
     )
 
 
+def _stepping_back(around: Surroundings, targets: Targets) -> Targets:
+    """Straight back, which draws what is held out along the line of sight."""
+    stance = around.routes.nearest((targets.Ts_world_body[-1] @ [0, 0, -_STEP_BACK_M, 1])[:3])
+    return shuffled(targets.held(0.9, "step back"), stance, float(targets.heading[-1]))
+
+
 def pick_up(
     around: Surroundings, item: SceneObject, wanted_hand: int | None, both: bool, gait: Gait
 ) -> Targets:
-    """`item` is where it is now."""
+    """`item` is where it is now. Of the ways to take it, the first is used that keeps the arm clear."""
     if item.joint is None or item.joint.kind != "free":
         raise Infeasible(f"the {item.name} is fixed or too heavy")
     walked = go_within_reach(around, item.centre, item, gait)
     there = around.now.followed_by(walked)
     if (hand := free_hand(there, item.centre, wanted_hand)) is None:
         raise Infeasible("both hands are full")
-    across = rot.about("y", there.heading[-1])[:, 0]
-    is_large = (
-        _width_m(item, across) > _WIDEST_HANDFUL_M
-        and np.ptp(item.bounds[:, 1]) > 0.08
-        and wanted_hand is None
-    )
-    poses = (
-        _two_handed(there, item)
-        if (both or is_large) and not any(there.world.holding[-1])
-        else [_one_handed(there, item, hand)]
-    )
-    at_rest = around.scene.by_id[item.id]
-    handled = in_sequence(
-        there,
-        partial(reach_out, poses=poses, text="pick something up", watched=item.centre),
-        partial(_brought_in, item=at_rest, hands=[pose.hand for pose in poses]),
-        lambda targets: targets.held(0.25),
-    )
-    return walked.followed_by(handled)
+    across, has_both = rot.about("y", there.heading[-1])[:, 0], not any(there.world.holding[-1])
+    is_large = width_m(item, across) > _WIDEST_HANDFUL_M and np.ptp(item.bounds[:, 1]) > 0.08
+    if has_both and (both or is_large and wanted_hand is None):
+        holds = [two_handed(there, item)]
+    else:
+        hands = [hand, *[1 - hand] * (has_both and wanted_hand is None)]
+        holds = [[one_handed(there, item, own)] for own in hands]
+
+    def taking(poses: list[HandPose], steps_back: bool) -> Targets:
+        hands = [pose.hand for pose in poses]
+        return in_sequence(
+            there,
+            partial(reach_out, poses=poses, text="pick something up", watched=item.centre),
+            *[lambda targets: _stepping_back(around, targets.holding(hands, item.id))] * steps_back,
+            partial(_brought_in, item=around.scene.by_id[item.id], hands=hands),
+            lambda targets: targets.held(0.25),
+        )
+
+    ways: dict[int, Targets] = {}
+    for poses, steps_back in product(holds, (False, True)):
+        way = taking(poses, steps_back)
+        ways.setdefault(clashes := arm_clashes(around, way), way)
+        if not clashes:
+            break
+    return walked.followed_by(ways[min(ways)])
 
 
 def drink(targets: Targets, item: SceneObject) -> Targets:
@@ -186,6 +157,10 @@ def _has_room(around: Surroundings, point: Vector, size_m: Vector) -> bool:
         hit = around.cast(point + reach_m * np.array(offset) + drop_m * UP, -UP)
         if hit is None or abs(hit.distance_m - drop_m) > 0.025:
             return False
+    loose = [item.bounds for item in around.objects if item.joint and item.joint.kind == "free"]
+    low, high = point - (size_m / 2 + 0.03) * FLAT, point + (size_m / 2 + 0.03) * FLAT + size_m * UP
+    if any((bounds[0] < high).all() and (low < bounds[1]).all() for bounds in loose):
+        return False
     buried = around.cast(point + 2 * UP, -UP)
     overhead = around.cast(point + 0.01 * UP, UP)
     return (

@@ -13,7 +13,7 @@ from egotwin_demo.body.hands import grasp
 from egotwin_demo.body.skeleton import SIDES
 from egotwin_demo.planning.navigation import Gait, shuffled, walk
 from egotwin_demo.planning.plan import Infeasible
-from egotwin_demo.planning.posture import within_reach
+from egotwin_demo.planning.posture import with_load_aside, within_reach
 from egotwin_demo.planning.reaching import (
     LEFT,
     RIGHT,
@@ -89,8 +89,9 @@ def _on_handle(targets: Targets, hand: int, handle: Handle, displacement: Float[
     # The wrist stays in front of the door, and between that and the elbow.
     forwards = rot.unit(reach_direction(targets, hand, centre) - 0.8 * displacement[:3, :3] @ handle.outwards)
     thumbwards = along * np.sign(along @ (UP + inwards(hand, forwards)))
-    closer = centre + 0.012 * displacement[:3, :3] @ handle.outwards
-    return placed_hand(hand, grasp(SIDES[hand], handle.radius_m), closer, forwards, thumbwards)
+    return placed_hand(
+        hand, grasp(SIDES[hand], handle.radius_m), centre + 0.004 * forwards, forwards, thumbwards
+    )
 
 
 def _swung(
@@ -215,7 +216,8 @@ def move_front(
     for share in _SHARES_OF_TRAVEL if opens else (0,):
         amounts = (amount, share * joint.travel)
         for stances in _stances(around, front, amounts):
-            if within_reach(targets := _moving(around, front, amounts, stances, wanted_hand, gait)).all():
+            targets = with_load_aside(_moving(around, front, amounts, stances, wanted_hand, gait))
+            if within_reach(targets).all():
                 return targets
     raise Infeasible(f"there is no room to stand within reach of the {front.name}")
 

@@ -1,5 +1,6 @@
 """Targets for touching, knocking on and pointing at a thing, and for switching a light."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from egotwin_demo.body.hands import Grasp, Shape, fingertip, hand_shape
 from egotwin_demo.body.skeleton import SIDES
 from egotwin_demo.planning.navigation import Gait, go_within_reach, turn
 from egotwin_demo.planning.plan import Infeasible
+from egotwin_demo.planning.posture import with_load_aside, within_reach
 from egotwin_demo.planning.reaching import (
     OUTWARDS,
     HandPose,
@@ -55,15 +57,27 @@ def _contact(
     then: Step,
 ) -> Targets:
     """Goes there, brings a hand to the surface nearest a point, does `then`, and takes the hand back."""
-    nearest = item.vertices[np.linalg.norm(item.vertices - around.now.eye, axis=1).argmin()]
-    for aim in (point, (point + nearest) / 2, (point + 4 * nearest) / 5):
-        try:
-            walked = go_within_reach(around, aim, item, gait)
-            break
-        except Infeasible:
-            continue
-    else:
-        raise Infeasible("no way leads to within reach of it")
+    spots, corners = around.routes.spots[::7] + 1.2 * UP, item.vertices[:: len(item.vertices) // 200 + 1]
+    nearest = corners[np.linalg.norm(corners[:, None] - spots, axis=-1).min(1).argmin()]
+    for aim in (point, (point + nearest) / 2, (point + 9 * nearest) / 10):
+        with suppress(Infeasible):
+            targets = with_load_aside(_contact_at(around, item, aim, wanted_hand, gait, shape, text, then))
+            if within_reach(targets).all():
+                return targets
+    raise Infeasible("no way leads to within reach of it, or both hands are full")
+
+
+def _contact_at(
+    around: Surroundings,
+    item: SceneObject,
+    aim: Vector,
+    wanted_hand: int | None,
+    gait: Gait,
+    shape: Shape,
+    text: str,
+    then: Step,
+) -> Targets:
+    walked = go_within_reach(around, aim, item, gait)
     there = around.now.followed_by(walked)
     hit = cast_ray([item], there.eye, aim - there.eye)
     aim, normal = (hit.point, hit.normal) if hit else (aim, rot.unit(there.eye - aim))

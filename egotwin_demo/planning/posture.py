@@ -7,8 +7,9 @@ from scipy import ndimage
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.constraints import HAND_ROTATION_KINDS, WRIST_KINDS, ConstraintKind, Constraints
-from egotwin_demo.body.ground import FLAT, bearing
+from egotwin_demo.body.ground import FLAT, UP, bearing
 from egotwin_demo.body.skeleton import ARMS, EYES_IN_HEAD, HEAD, PELVIS, REST_POSITIONS, SIDES
+from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets, turn_between
 
 EASY_REACH_M = 0.46  # from the shoulder to the wrist; the arm is 0.52 long
@@ -17,6 +18,7 @@ _LEANS, _SQUATS_M = (
 )
 _EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
 _SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]
+_HAND_M, _LOAD_ASIDE_M = 0.08, np.array([0.1, -0.18, -0.17])
 _PITCHES = np.radians([-62, 40])
 _MOST_YAW = np.radians(65)
 
@@ -57,6 +59,37 @@ def _head_positions(targets: Targets) -> tuple[Float[Array, "poses 3"], Bool[Arr
     )
     heads = rot.apply(rot.about("y", targets.heading), _bent(REST_POSITIONS[HEAD], 0.92 * leans, squats_m))
     return targets.stance + heads, (leans > 0.1) | (squats_m > 0.03)
+
+
+def with_load_aside(targets: Targets) -> Targets:
+    """While one hand works, what the other carries is drawn in, and goes down as the trunk does."""
+    for hand in (0, 1):
+        keys, busy = targets.world.holding[:, hand], targets.reach_weight[:, 1 - hand]
+        if (
+            len(targets)
+            and keys[0]
+            and (keys == keys[0]).all()
+            and keys[0] not in targets.world.holding[:, 1 - hand]
+        ):
+            share = ndimage.gaussian_filter1d(busy, 4, mode="constant")
+            share *= rot.ease(np.minimum(targets.progress, 1 - targets.progress) * len(targets) / 8)
+            unburdened = targets.with_hand(hand, reach_weight=0)
+            drops = (_head_positions(unburdened)[0] - REST_POSITIONS[HEAD]) * UP
+            inwards = rot.about("y", targets.heading) @ (_LOAD_ASIDE_M * [1 - 2 * hand, 1, 1])
+            shifts = rot.rigid(
+                np.tile(np.eye(3), (len(targets), 1, 1)), share[:, None] * (inwards + 0.8 * drops)
+            )
+            targets = targets.moving(keys[0], shifts @ targets.world.displacement_of(keys[0]), [hand])
+    return targets
+
+
+def arm_clashes(around: Surroundings, targets: Targets) -> int:
+    """In how many poses, of every third, something solid lies between a shoulder and its reaching hand."""
+    Rs, wrists = rot.about("y", targets.heading), targets.Ts_world_wrist
+    shoulders = _head_positions(targets)[0][:, None] + (_SHOULDERS - REST_POSITIONS[HEAD]) @ Rs.mT
+    knuckles = wrists[..., :3, 3] + _HAND_M * wrists[..., :3, 0] * [[1], [-1]]
+    reaching = np.argwhere(targets.reach_weight[::3] > 0.9) * [3, 1]
+    return sum(not around.can_see(shoulders[*at], knuckles[*at], slack_m=0.02) for at in reaching)
 
 
 def gaze_rotations(

@@ -12,7 +12,9 @@ from egotwin_demo.scene.objects import SceneObject, Vector
 
 Fits = Callable[[SceneObject], bool]
 _MADE_UP = 30.0  # what the photo shows comes before all else
-_BOX_SLACK = 0.01
+_BOX_SLACK, _SAME_PLACE_M = 0.01, 0.6
+_TOPS_M, _LEAST_TOP_M2 = {"counter": (0.78, 1.15), "table": (0.35, 0.82)}, 0.3
+_PLAIN_PIECES = ("furniture", "object", "cabinet")
 
 
 def opens(item: SceneObject) -> bool:
@@ -33,7 +35,20 @@ def is_called(item: SceneObject, noun: str) -> bool:
 
 
 def may_be_called(item: SceneObject, noun: str) -> bool:
-    return item.name.endswith(f" {noun}") or any(is_called(item, other) for other in {noun, *alike(noun)})
+    by_name = item.name.endswith(f" {noun}") or any(is_called(item, other) for other in {noun, *alike(noun)})
+    return by_name or _has_top_of(item, noun)
+
+
+def _has_top_of(item: SceneObject, noun: str) -> bool:
+    """A counter or a table is any wide piece with a level top at that height."""
+    if noun not in _TOPS_M or item.joint or item.seat or item.name not in _PLAIN_PIECES:
+        return False
+    areas_m2, heights_m = (
+        np.cross(*np.diff(item.triangles, axis=1).swapaxes(0, 1))[:, 1] / 2,
+        item.triangles[..., 1],
+    )
+    at_height = (heights_m.min(1) > _TOPS_M[noun][0]) & (heights_m.max(1) < _TOPS_M[noun][1])
+    return bool(areas_m2[at_height].clip(0).sum() > _LEAST_TOP_M2)
 
 
 def shown_at(objects: Sequence[SceneObject], click: tuple[float, float]) -> list[SceneObject]:
@@ -101,11 +116,12 @@ class Referents:
         landmarks = self.named(others)[: 1 if others[0].places else 4] if others else []
         landmarks = [one for one in landmarks if one.origin == landmarks[0].origin]
 
-        def cost(item: SceneObject) -> float:
-            misplaced = [_misplacement(item, others[0].relation, landmark) for landmark in landmarks]
-            return self._unlikeliness(item, mention) + 6 * min(min(misplaced, default=0), 2.5)
-
-        return sorted(items, key=cost)
+        misplaced = {
+            item: min((_misplacement(item, others[0].relation, one) for one in landmarks), default=0)
+            for item in items
+        }
+        there = [item for item in items if misplaced[item] < min(misplaced.values()) + _SAME_PLACE_M]
+        return sorted(there, key=lambda item: self._unlikeliness(item, mention) + 6 * misplaced[item])
 
     def named(self, mentions: Sequence[Mention]) -> list[SceneObject]:
         """The likeliest first. The mentions after the first say where it is, as in "the cup on the table"."""

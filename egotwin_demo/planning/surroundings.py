@@ -71,8 +71,14 @@ class Surroundings:
     def cast(self, origin: Vector, direction: Vector) -> Hit | None:
         return cast_ray(self.objects, origin, direction)
 
-    def can_see(self, eye: Vector, point: Vector, item: SceneObject | None = None) -> bool:
-        """Whether nothing fixed or shut lies between, but for `item` and the last few centimetres."""
-        solid = [other for other in self.objects if not (other.joint and other.joint.kind == "free")]
-        hit = cast_ray([other for other in solid if item is None or other.id != item.id], eye, point - eye)
-        return hit is None or bool(hit.distance_m > np.linalg.norm(point - eye) - 0.12)
+    def can_see(
+        self, eye: Vector, point: Vector, item: SceneObject | None = None, slack_m: float = 0.12
+    ) -> bool:
+        """Whether nothing fixed or shut lies between, but for `item` and the last `slack_m`."""
+        solid = [other for other in self._solids if item is None or other.id != item.id]
+        hit = cast_ray(solid, eye, point - eye)
+        return hit is None or bool(hit.distance_m > np.linalg.norm(point - eye) - slack_m)
+
+    @cached_property
+    def _solids(self) -> list[SceneObject]:
+        return [other for other in self.objects if not (other.joint and other.joint.kind == "free")]

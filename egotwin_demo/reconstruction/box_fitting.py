@@ -124,7 +124,8 @@ def _solid(view: PointMap, flat: Box, axis: int, room: Box) -> Box:
     if flat.kind == "wall":
         for way, sign, most_m in ((1, -1, flat.low[1] + 0.05), (1, 1, room.high[1] - flat.high[1] + 0.05)):
             box = grown(box, way, sign, most_m, not_free, inset_m)
-        reach_m = anywhere_m if flat.size_m[:2].prod() > 0.5 else 0.3
+        is_whole = box.size_m[1] > room.size_m[1] - 0.1
+        reach_m = anywhere_m if is_whole and flat.size_m[:2].prod() > 0.5 else 0.3
         for sign in (-1, 1):
             box = grown(box, 0, sign, reach_m, not_free, inset_m)
             box = grown(box, 0, sign, reach_m / _STEPS, not_free, inset_m)

@@ -199,6 +199,17 @@ def _bar(centre: Float[Array, "3"], along: Float[Array, "3"], length_m: float, c
     return tube(path, 0.009, Material(colour, gloss=1), 8)
 
 
+def _racks(width_m: float, height_m: float, thickness_m: float, white: Float[Array, "3"]) -> list[Mesh]:
+    """The lining and the racks on the inside of a fridge's door."""
+    x, z, plastic = width_m / 2 - 0.025, -thickness_m, Material(0.95 * white)
+    lining = box((-x, 0.025, z - 0.008), (x, height_m - 0.025, z), plastic, 0.003)
+    levels_m = np.arange(0.06, height_m - 0.2, 0.34)
+    return [
+        lining,
+        *(box((0.02 - x, y, z - 0.06), (x - 0.02, y + 0.07, z), plastic.times(0.9), 0.008) for y in levels_m),
+    ]
+
+
 def front_object(
     front: Region, handles: Sequence[Region], others: Sequence[Region], white: Float[Array, "3"]
 ) -> SceneObject:
@@ -210,6 +221,7 @@ def front_object(
     along, out = np.eye(3)[0 if front.name in ("drawer", "oven door") else 1], np.eye(3)[2]
     slab = box((-width_m / 2, 0, -thickness_m), (width_m / 2, height_m, PROUD_M / 2), Material(colour))
     bar = _bar(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), (colour + 0.7 * white) / 2)
+    racks = _racks(width_m, height_m, thickness_m, white) if OPENING[front.name].inside == "fridge" else []
     side = 1 if u < 0.5 else -1
     pivot = np.array([side * width_m / 2, 0, 0])
     joints = {
@@ -219,7 +231,7 @@ def front_object(
     }
     joint = joints.get(front.name, Joint("hinge", pivot, side * UP, np.radians(100)))
     handle, score = Handle(grip, out, along, 0.009), front.instance.score
-    item = SceneObject(front.name, "photo", (slab, bar), joint, handle, score=score)
+    item = SceneObject(front.name, "photo", (slab, bar, *racks), joint, handle, score=score)
     item, face = item.transformed(T_world_front), front.mesh()
     back = replace(
         face,

@@ -1,6 +1,7 @@
 """Divides a point map into level and upright planes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -15,7 +16,7 @@ from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, erode
 
 FEWEST_PIXELS = 70
 _SQUARE_TO_ROOM = np.radians(20)
-_FEWEST_ASKEW_PIXELS = 350
+_FEWEST_ASKEW_PIXELS, _SHORTEST_BORDER = 350, 12
 
 
 class Plane(NamedTuple):
@@ -67,6 +68,41 @@ def _parallel_planes(view: PointMap, mask: Mask, yaw: float, axis: int, is_wall:
         regions += _regions(region & ~inliers)
 
 
+def _merged(view: PointMap, planes: list[Plane]) -> list[Plane]:
+    """Estimated depth bends a flat surface. Parallel planes that meet with no step in depth are one."""
+    merged: list[Plane] = []
+    for plane in sorted(planes, key=lambda plane: -plane.pixels.sum()):
+        normal, beside = rot.about("y", plane.yaw)[:, plane.axis], dilated(plane.pixels, 2)
+        slack_m = tolerance_m(np.median(view.depth_m[plane.pixels]))
+        for index, other in enumerate(merged):
+            is_alike = other[:2] == plane[:2] and other.is_wall == plane.is_wall
+            if not (is_alike and (border := beside & other.pixels).sum() > _SHORTEST_BORDER):
+                continue
+            sides = (border, dilated(border, 2) & plane.pixels)
+            step_m = np.ptp([np.median(view.points[side] @ normal) for side in sides])
+            if (
+                step_m < 0.6 * slack_m
+                and abs(other.offset_m - plane.offset_m) < (3.5 + 2 * plane.is_wall) * slack_m
+            ):
+                merged[index] = other._replace(pixels=other.pixels | plane.pixels)
+                break
+        else:
+            merged.append(plane)
+    return merged
+
+
+def flattened(view: PointMap, planes: list[Plane]) -> PointMap:
+    """With each plane's pixels moved onto it."""
+    depth_m = view.depth_m.copy()
+    for plane in planes:
+        normal = rot.about("y", plane.yaw)[:, plane.axis]
+        on_plane_m = (plane.offset_m - view.eye @ normal) / np.minimum(
+            view.rays[plane.pixels] @ normal, -1e-3
+        )
+        depth_m[plane.pixels] = on_plane_m.clip(*np.multiply.outer([0.7, 1.4], depth_m[plane.pixels]))
+    return replace(view, depth_m=depth_m)
+
+
 def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
     """Walls first, then other upright planes, then level ones, and the largest first within each."""
     usable = usable & ~view.floor & ~view.ceiling & ~view.at_edge
@@ -84,4 +120,6 @@ def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
     for own, mask in facing:
         for is_wall in (True, False):
             planes += _parallel_planes(view, mask & (view.wall == is_wall), own, 2, is_wall)
-    return sorted(planes, key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum()))
+    return sorted(
+        _merged(view, planes), key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum())
+    )

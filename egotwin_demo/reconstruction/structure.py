@@ -12,7 +12,7 @@ from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.cuboids import fit_cuboids, with_cuboids
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.instances import Instance
-from egotwin_demo.reconstruction.planes import find_planes
+from egotwin_demo.reconstruction.planes import find_planes, flattened
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, resized_mask
 from egotwin_demo.reconstruction.solids import Cutout
 from egotwin_demo.reconstruction.things import leftovers, solid_instances, thing_of
@@ -72,7 +72,9 @@ def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[I
     cuboids = fit_cuboids(view, instances, in_front, room.yaw)
     view, in_cuboids = with_cuboids(view, cuboids, in_front), _union([one for one, _ in cuboids], view)
     pieces = [box for _, box in cuboids]
-    fitted = fit_boxes(view, find_planes(view, ~in_front & ~in_cuboids, room.yaw), room, pieces)
+    planes = find_planes(view, ~in_front & ~in_cuboids, room.yaw)
+    view = flattened(view, planes)
+    fitted = fit_boxes(view, planes, room, pieces)
     tops = [top for top in fitted if top.kind == "furniture" and top.size_m[1] < 0.25]
     boxes = (
         shell_of(room) + pieces + fitted + [leg for top in tops for leg in legs_under(top, pieces + fitted)]

@@ -134,8 +134,9 @@ def box_materials(
     usual = {"floor": _floor_material(of_kind("floor"), white), "ceiling": Material(ceiling.colour)}
     materials = []
     for box, six in zip(boxes, projections, strict=True):
-        has_own = box.kind == "furniture" or box.kind == "wall" and _area_m2(six) > _LEAST_WALL_M2
-        own = material_of(six, _PATTERN_M[box.kind]) if has_own else None
+        own = material_of(six, _PATTERN_M[box.kind]) if box.kind in ("furniture", "wall") else None
+        if own and box.kind == "wall" and not (_area_m2(six) > _LEAST_WALL_M2 and own.differs_from(wall)):
+            own = None
         materials.append(own or usual.get(box.kind, wall))
     return materials
 

@@ -14,7 +14,7 @@ from egotwin_demo.scene.fill import Picture, detail_tile, fill_smoothly, grain
 
 _STRIDE = 3  # texels to a sample: visibility and lighting are worked out on the coarser grid
 _MOST_TEXELS, _MOST_TEXELS_PER_M, _UNSEEN_TEXELS_PER_M = 1500, 420, 36
-_SAME_COLOUR = 0.13
+_SAME_COLOUR, _FAINTEST_PATTERN = 0.13, 0.035
 
 Surface = Callable[[Float[Array, "rows columns 2"]], Points]  # from texture coordinates to the world
 IsSeen = Callable[[Points], Bool[Array, "*batch"]]
@@ -26,6 +26,11 @@ class Material(NamedTuple):
     colour: Float[Array, "3"]
     detail: Picture | None = None
     detail_m: float = 1.0
+
+    def differs_from(self, plain: "Material") -> bool:
+        """By a pattern, or by more than light and shade would explain."""
+        is_patterned = self.detail is not None and self.detail.std() > _FAINTEST_PATTERN
+        return bool(is_patterned or _distance(self.colour, plain.colour) > 2 * _SAME_COLOUR)
 
 
 class Projection(NamedTuple):
