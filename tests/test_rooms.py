@@ -163,6 +163,8 @@ def test_a_generated_room_starts_on_free_floor_and_its_door_leads_on(kind):
     for turn in np.linspace(0, 6, 8):
         foot = np.array([0.3 * np.sin(turn), 1.8, 0.3 * np.cos(turn)])
         assert distance_m(scene.objects, foot, DOWN) > 1.78
+    walls = [item for item in scene.objects if item.name == "wall"]
+    assert distance_m(walls, np.array([0, 2.3, 0]), np.array([0, 0, -1.0])) > 0.75
     door = scene.by_id["door_1"]
     rest = [item for item in scene.objects if item is not door]
     assert distance_m(scene.objects, door.centre + 0.5 * door.handle.outwards, -door.handle.outwards) < 0.52

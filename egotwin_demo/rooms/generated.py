@@ -23,6 +23,7 @@ from egotwin_demo.scene.objects import numbered
 
 _EYE_M, _PITCH, _FOV_DEGREES = 1.61, np.radians(12), 75
 _WALL_M = 0.1
+_OFF_WALLS_M = 1.1  # any nearer, and a turn of the head shows only paint
 
 
 def generated_room(kind: str, seed: int) -> Scene:
@@ -85,11 +86,14 @@ def _start(furniture: list[Group], room_size: Float[Array, "3"]) -> Float[Array,
     distances = np.linalg.norm(offsets, axis=-1, keepdims=True)
     in_view = offsets @ ahead.T > distances * np.cos(np.radians(_FOV_DEGREES / 2 - 5))
     interest = np.sqrt(np.ptp(bounds, axis=1).prod(1)) + 0.05 * np.array([len(group) for group in furniture])
-    shown = (in_view * (distances > 1.5) * interest[:, None]).sum(1)
+    # The piece that the room is for is the first to be placed after the door.
+    interest[np.argmax([group[0].name not in ("door frame", "light switch") for group in furniture])] *= 2
+    shown = (in_view * (distances > 1.2) * interest[:, None]).sum(1)
     walk = clearance(spots[:, None, None] + ahead[:, None] * np.linspace(0.3, 1.8, 6)[:, None])
     score = (
         shown * (0.3 + np.minimum.accumulate(walk > 0.3, -1).mean(-1))
         + 100 * clearance(spots).clip(0, 0.5)[:, None]
+        + 10 * np.minimum(spots, room_size[::2] - spots).min(1).clip(0, _OFF_WALLS_M)[:, None]
     )
     spot, heading = np.unravel_index(score.argmax(), score.shape)
     return pose((spots[spot, 0], 0, spots[spot, 1]), float(yaws[heading]))

@@ -37,6 +37,14 @@ def plain() -> Texture:
 
 
 @cache
+def plaster() -> Texture:
+    """For a whole wall: faint mottling, which gives the eye something to hold as the head turns."""
+    return _stored(
+        0.975 + 0.004 * _noise(22, 128, 128) + 0.003 * _noise(23, 40, 40) + 0.003 * _noise(24, 6, 9)
+    )
+
+
+@cache
 def wood() -> Texture:
     """The grain runs along u."""
     rings = np.sin(75 * _V + 2.2 * _noise(1, 7, 3))
