@@ -74,7 +74,7 @@ def _video_sweep(video: Path, fov_degrees: float | None) -> Sweep:
         frames = keyframes(import_footage(video, folder / "sweep.mp4", None, _VIDEO_SHORT_SIDE).frames())
     if len(frames) < 2:
         raise Refusal(f"The camera hardly turns in {video.name}; turn further, or give a photo.")
-    views, camera_moved = registered(frames, [_lens(frame, fov_degrees) for frame in frames])
+    views, camera_moved = registered(frames, [_lens(frame, fov_degrees) for frame in frames], in_order=True)
     if len(views) < _LEAST_JOINED_KEYFRAMES * len(frames):
         cause = (
             "the camera moves about, where it should only turn on one spot"

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.optimize import least_squares
@@ -16,17 +15,23 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components, mini
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.reconstruction.stitching.matching import (
+    NOISE,
+    Pair,
+    features_of,
+    lens_of,
+    looks_alike,
+    matched,
+    on_one_homography,
+    on_one_turn,
+)
 from egotwin_demo.reconstruction.stitching.views import View
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.panorama import Picture
 
-# Lengths in a picture are in half diagonals, from its centre, with y up.
-_HALF_DIAGONAL_PIXELS = 480
-_USUAL_FOCAL, _FOCALS = 1.25, np.geomspace(0.5, 3.3, 48)
-_MOST_FEATURES, _FEWEST_MATCHES, _MATCHES_FITTED = 1500, 10, 40
-_NOISE, _MOST_PARALLAX = 0.01, 0.02
-
-Points = Float[Array, "points 2"]
+_USUAL_FOCAL, _FOCALS = 1.25, np.geomspace(0.5, 3.3, 48)  # in half diagonals
+_MATCHES_FITTED = 40
+_NEIGHBOURS = 3
 
 
 class Registration(NamedTuple):
@@ -34,65 +39,15 @@ class Registration(NamedTuple):
     camera_moved: bool  # pictures that are left out do overlap, but from another place
 
 
-class _Pair(NamedTuple):
-    first: int
-    second: int
-    points: Float[Array, "2 matches 2"]
-
-    def rays(self, focals: Float[Array, " pictures"]) -> Float[Array, "2 matches 3"]:
-        depths = np.broadcast_to(-focals[[self.first, self.second], None], self.points.shape[:2])
-        return rot.unit(np.dstack([self.points, depths]))
-
-    def turn(self, focals: Float[Array, " pictures"]) -> tuple[Float[Array, "3 3"], float]:
-        """R_first_second, and how far it leaves the median match from its place."""
-        first, second = self.rays(focals)
-        u, _, vt = np.linalg.svd(first.T @ second)
-        R = u * [1, 1, np.linalg.det(u @ vt)] @ vt
-        return R, float(np.median(np.linalg.norm(first - second @ R.T, axis=1)) * focals[self.first])
-
-
-def _features(picture: Picture) -> tuple[Points, Float[Array, "points 128"]]:
-    """RootSIFT, with the contrast raised, since much of a room is plain."""
-    zoom = 2 * _HALF_DIAGONAL_PIXELS / np.hypot(*picture.shape[:2])
-    grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None, None, zoom, zoom, cv2.INTER_AREA)
-    sift = cv2.SIFT.create(_MOST_FEATURES, contrastThreshold=0.01)
-    found, descriptors = sift.detectAndCompute(cv2.createCLAHE(2.0, (4, 4)).apply(grey), None)
-    if not found:
-        return np.zeros((0, 2)), np.zeros((0, 128), np.float32)
-    pixels = np.array([point.pt for point in found]) + 0.5 - np.array(grey.shape[::-1]) / 2
-    return pixels * [1, -1] / _HALF_DIAGONAL_PIXELS, rot.unit(np.sqrt(descriptors))
-
-
-def _matches(first: tuple[Points, Array], second: tuple[Points, Array]) -> Float[Array, "2 matches 2"] | None:
-    """Those that one homography explains, if they are more than chance gives (Brown and Lowe's test)."""
-    if min(len(first[0]), len(second[0])) < _FEWEST_MATCHES:
-        return None
-    likeness, rows = first[1] @ second[1].T, np.arange(len(first[0]))
-    nearest = likeness.argmax(1)
-    best = likeness[rows, nearest]
-    is_mutual = best >= likeness.max(0)[nearest]
-    likeness[rows, nearest] = 0
-    is_clear = is_mutual & (1 - best < 0.8**2 * (1 - likeness.max(1)))
-    points = np.stack([first[0][is_clear], second[0][nearest[is_clear]]])
-    points = points[:, np.unique(points[0], axis=0, return_index=True)[1]]  # SIFT repeats a point
-    if points.shape[1] < _FEWEST_MATCHES:
-        return None
-    H, is_inlier = cv2.findHomography(points[0], points[1], cv2.RANSAC, _NOISE)
-    if H is None or is_inlier.sum() < max(_FEWEST_MATCHES, 6 + 0.22 * len(is_inlier)):
-        return None
-    inliers = points[:, is_inlier[:, 0] > 0]
-    return inliers[:, :: inliers.shape[1] // _MATCHES_FITTED + 1]
-
-
-def _likeliest_focal(pairs: Sequence[_Pair], count: int) -> float:
+def _likeliest_focal(pairs: Sequence[Pair], count: int) -> float:
     def cost(focal: float) -> float:
         misfits = np.array([pair.turn(np.full(count, focal))[1] for pair in pairs])
-        return np.log(misfits + 0.1 * _NOISE).sum() + 0.5 * np.log(focal / _USUAL_FOCAL) ** 2
+        return np.log(misfits + 0.1 * NOISE).sum() + 0.5 * np.log(focal / _USUAL_FOCAL) ** 2
 
     return float(min(_FOCALS, key=cost))
 
 
-def _links(pairs: Sequence[_Pair], count: int) -> Float[Array, "count count"]:
+def _links(pairs: Sequence[Pair], count: int) -> Float[Array, "count count"]:
     """The wider a pair's matches are spread, the shorter its link. Zero is no link."""
     links = np.zeros((count, count))
     for pair in pairs:
@@ -100,12 +55,12 @@ def _links(pairs: Sequence[_Pair], count: int) -> Float[Array, "count count"]:
     return links
 
 
-def _largest_group(pairs: Sequence[_Pair], count: int) -> Int[Array, " members"]:
+def _largest_group(pairs: Sequence[Pair], count: int) -> Int[Array, " members"]:
     groups = connected_components(_links(pairs, count), directed=False)[1]
     return np.flatnonzero(groups == np.bincount(groups).argmax())
 
 
-def _chained(pairs: Sequence[_Pair], focals: Float[Array, " pictures"], root: int) -> Array:
+def _chained(pairs: Sequence[Pair], focals: Float[Array, " pictures"], root: int) -> Array:
     """Each picture's rotation, along the surest pairs."""
     turns = {(pair.first, pair.second): pair.turn(focals)[0] for pair in pairs}
     turns |= {(second, first): R.T for (first, second), R in turns.items()}
@@ -118,7 +73,7 @@ def _chained(pairs: Sequence[_Pair], focals: Float[Array, " pictures"], root: in
 
 
 def _adjusted(
-    pairs: Sequence[_Pair], Rs: Float[Array, "pictures 3 3"], focals: Float[Array, " pictures"], pull: float
+    pairs: Sequence[Pair], Rs: Float[Array, "pictures 3 3"], focals: Float[Array, " pictures"], pull: float
 ) -> tuple[Array, Array]:
     """Bundle adjustment of the rotations, and of one factor on `focals` that `pull` holds near 1."""
     points = np.concatenate([pair.points for pair in pairs], axis=1)
@@ -133,21 +88,40 @@ def _adjusted(
         gaps = (first - second) * new_focals[owners[0], None]
         return np.concatenate([gaps.ravel(), pull * values[:1], 1e-4 * values[1:]])
 
-    found = least_squares(residuals, np.zeros(1 + 3 * len(Rs)), loss="soft_l1", f_scale=_NOISE, max_nfev=15)
+    found = least_squares(residuals, np.zeros(1 + 3 * len(Rs)), loss="soft_l1", f_scale=NOISE, max_nfev=15)
     return unpacked(found.x)
 
 
-def registered(pictures: Sequence[Picture], lenses: Sequence[Lens | None]) -> Registration:
-    """Unless every lens is known, the pictures are taken to share one, which is estimated."""
-    count, features = len(pictures), [_features(picture) for picture in pictures]
-    overlaps = [
-        _Pair(first, second, points)
+def _thinned(pair: Pair) -> Pair:
+    return pair.only(slice(None, None, pair.points.shape[1] // _MATCHES_FITTED + 1))
+
+
+def registered(
+    pictures: Sequence[Picture], lenses: Sequence[Lens | None], in_order: bool = False
+) -> Registration:
+    """Unless every lens is known, the pictures are taken to share one, which is estimated.
+
+    Pictures that are `in_order` are matched only to their neighbours and, to close a loop, to the first.
+    """
+    count, features = len(pictures), [features_of(picture) for picture in pictures]
+    candidates = [
+        pair
         for first, second in combinations(range(count), 2)
-        if (points := _matches(features[first], features[second])) is not None
+        if not in_order or first == 0 or second - first <= _NEIGHBOURS
+        if (pair := Pair(first, second, matched(features[first], features[second])))
     ]
+    flats = [on_one_homography(pair) for pair in candidates]
+    overlaps = [_thinned(flat) for flat in flats if flat]
     known = [1 / np.hypot(lens.tan_x, lens.tan_y) for lens in lenses if lens]
     focals = np.array(known) if len(known) == count else np.full(count, _likeliest_focal(overlaps, count))
-    pairs = [pair for pair in overlaps if pair.turn(focals)[1] < _MOST_PARALLAX]
+    # After a step, a turn still explains some matches, but far fewer than a homography does.
+    pairs = [
+        _thinned(pair)
+        for candidate, flat in zip(candidates, flats, strict=True)
+        if (pair := on_one_turn(candidate, focals))
+        and pair.points.size > 0.6 * flat.points.size
+        and looks_alike(pair, features, focals)
+    ]
     group = _largest_group(pairs, count)
     pairs = [pair for pair in pairs if pair.first in group]
     Rs = _chained(pairs, focals, group[0])
@@ -160,9 +134,8 @@ def registered(pictures: Sequence[Picture], lenses: Sequence[Lens | None]) -> Re
     if pairs:
         Rs, focals = _adjusted(pairs, Rs, focals, 0.5 if len(known) == count else 0.05)
 
-    def view(index: int) -> View:
-        sides = np.array(pictures[index].shape[1::-1])
-        return View(pictures[index], Lens(*(sides / np.hypot(*sides) / focals[index]).tolist()), Rs[index])
-
-    views = {index: view(index) for index in group.tolist()}
-    return Registration(views, len(_largest_group(overlaps, count)) > len(group))
+    views = {i: View(pictures[i], lens_of(pictures[i], focals[i]), Rs[i]) for i in group.tolist()}
+    is_step = [
+        (pair.first in views) != (pair.second in views) for pair in overlaps if pair.points.shape[1] > 20
+    ]
+    return Registration(views, any(is_step))
