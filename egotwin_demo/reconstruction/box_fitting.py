@@ -19,6 +19,7 @@ _SLAB_M = 0.035
 _LEG_M = 0.05
 _FARTHEST_WALL_M = 45.0
 _HIGHEST_CEILING_M = 8.0
+_NEAR_GROUND_M = np.array([6, 0.1, 7])
 _USUAL_ROOM_M, _UNSEEN_M = 5.2, (1.9, 2.6)
 
 IsOpen = Callable[[Points], Bool[Array, "*batch"]]
@@ -41,6 +42,8 @@ def fit_room(view: PointMap, yaw: float, around: Float[Array, "points 3"]) -> Bo
     tallest_m = np.percentile(points[:, 1], 99.8)
     high[1] = np.median(overhead) if len(overhead) > 0.01 * solid.size else max(tallest_m + 0.08, 2.5)
     high[1] = np.clip(high[1], max(2.15, eye[1] + 0.4), _FARTHEST_WALL_M)
+    if not is_indoors(Box(yaw, low * [1, 0, 1], high)):
+        low, high = eye - _FARTHEST_WALL_M, eye + _FARTHEST_WALL_M
     walked = around @ R_world_room
     low = np.vstack([low, walked - 0.9]).min(0) * [1, 0, 1]
     return Box(yaw, low, np.vstack([high, walked + [0.9, 0.3, 0.9]]).max(0))
@@ -58,6 +61,8 @@ def shell_of(room: Box) -> list[Box]:
         below = replace(outer, high=np.where(own, room.low, outer.high), kind="floor" if own[1] else "wall")
         above = replace(outer, low=np.where(own, room.high, outer.low), kind="ceiling" if own[1] else "wall")
         boxes += [below, above]
+    if not is_indoors(room):  # the ground nearby gets a finer texture than all of it can have
+        boxes.append(Box(room.yaw, _NEAR_GROUND_M * [-1, -1, -0.7], _NEAR_GROUND_M * [1, 0.03, 1.3], "floor"))
     return boxes
 
 

@@ -11,6 +11,7 @@ from jaxtyping import Float
 from egotwin_demo.arrays import Array
 from egotwin_demo.reconstruction import completion
 from egotwin_demo.reconstruction.atlas import with_atlas
+from egotwin_demo.reconstruction.backdrop import backdrop_mesh, sky_colour
 from egotwin_demo.reconstruction.box_fitting import fit_room, is_indoors
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.completion import Inside
@@ -45,7 +46,7 @@ from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject, numbered
 
 _NO_POINTS = np.zeros((0, 3))
-_FLOOR, _OUTER_WALL = 0, 2  # among the boxes
+_FLOOR, _CEILING, _OUTER_WALL = 0, 1, 2  # among the boxes
 
 
 def _regions(structure: Structure, instances: Sequence[Instance]) -> list[Region]:
@@ -54,6 +55,9 @@ def _regions(structure: Structure, instances: Sequence[Instance]) -> list[Region
         is_solid = any(thing.box == instance.box for thing in structure.things)
         if instance.noun.shape in ("boxy", "front", "flat") or instance.use and not is_solid:
             own = regions_of(view, structure.behind, structure.boxes, instance)
+            own = [
+                one for one in own if not (structure.backdrop and structure.boxes[one.owner].kind == "wall")
+            ]
             regions += own if instance.noun.shape == "boxy" else own[:1]
     return [beyond_the_frame(region, view) if is_symmetric(region) else region for region in regions]
 
@@ -62,7 +66,8 @@ def _projected(
     photo: Photo, structure: Structure, regions: Sequence[Region]
 ) -> tuple[list[list[Projection]], list[Material]]:
     """The photo on each box's six faces, and each box's material, which is not that of what hangs on it."""
-    view, boxes, _, behind, _, covered = structure
+    view, boxes, _, behind, _, covered, backdrop = structure
+    covered = covered | backdrop.pixels & (behind.box != _CEILING) if backdrop else covered
     projections = project_onto_boxes(photo, view, behind, boxes, usable_pixels(view, behind, boxes, covered))
     bare = [list(six) for six in projections]
     for region in regions:
@@ -71,7 +76,13 @@ def _projected(
             bare[at[0]][at[1]] = without(bare[at[0]][at[1]], [region])
         if is_symmetric(region):
             projections[at[0]][at[1]] = completed(projections[at[0]][at[1]], region)
-    return projections, box_materials(boxes, bare, completion.white_of(photo))
+    materials = box_materials(boxes, bare, completion.white_of(photo))
+    if backdrop:
+        sky = Material(sky_colour(photo, view), np.ones((2, 2, 3), np.float32))
+        materials = [
+            sky if box.kind in ("wall", "ceiling") else own for box, own in zip(boxes, materials, strict=True)
+        ]
+    return projections, materials
 
 
 def _bounding_boxes(groups: Sequence[Group], yaw: float) -> list[Box]:
@@ -183,6 +194,10 @@ def scene_from_photo(
     cavities = [*inside.cavities, *passages(around, [*boxes, *inside.walls])]
     fixed = _flat_objects(structure, regions, cavities)
     fixed += _box_objects([*boxes, *inside.walls], faces, names, cavities)
+    if structure.backdrop:
+        fixed.append(
+            SceneObject("wall", "photo", (backdrop_mesh(photo, view, structure.backdrop, room.yaw),))
+        )
 
     objects = numbered(groups + made_up + inside.groups + [[item] for item in fixed])
     lighting = lighting_of(photo, geometry.lens, T_world_camera[:3, :3])

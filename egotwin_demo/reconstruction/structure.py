@@ -1,13 +1,15 @@
 """The geometry of what a photo saw: boxes for its flat faces, and closed meshes for the other things."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.reconstruction.box_fitting import fit_boxes, legs_under, shell_of
+from egotwin_demo.reconstruction.backdrop import Backdrop, fit_backdrop
+from egotwin_demo.reconstruction.box_fitting import fit_boxes, is_indoors, legs_under, shell_of
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.cuboids import fit_cuboids, with_cuboids
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
@@ -30,6 +32,7 @@ class Structure(NamedTuple):
     behind: DepthBuffer
     things: list[SceneObject]
     covered: Mask
+    backdrop: Backdrop | None = None
 
 
 def _union(instances: Sequence[Instance], view: PointMap) -> Mask:
@@ -72,7 +75,9 @@ def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[I
     cuboids = fit_cuboids(view, instances, in_front, room.yaw)
     view, in_cuboids = with_cuboids(view, cuboids, in_front), _union([one for one, _ in cuboids], view)
     pieces = [box for _, box in cuboids]
-    planes = find_planes(view, ~in_front & ~in_cuboids, room.yaw)
+    backdrop = None if is_indoors(room) else fit_backdrop(view, in_front)
+    taken = in_cuboids | backdrop.pixels if backdrop else in_cuboids
+    planes = find_planes(replace(view, wall=view.wall & (backdrop is None)), ~in_front & ~taken, room.yaw)
     view = flattened(view, planes)
     fitted = fit_boxes(view, planes, room, pieces)
     tops = [top for top in fitted if top.kind == "furniture" and top.size_m[1] < 0.25]
@@ -81,5 +86,7 @@ def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[I
     )
     behind = DepthBuffer.of(view, boxes)
     asked = _union([one for one in instances if one.use == "open"], view)
-    things, covered = _things(photo, view, behind, solids, in_cuboids | asked, room.yaw)
-    return Structure(view, boxes, _box_names(view, behind, boxes, instances), behind, things, covered)
+    things, covered = _things(photo, view, behind, solids, taken | asked, room.yaw)
+    return Structure(
+        view, boxes, _box_names(view, behind, boxes, instances), behind, things, covered, backdrop
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.reconstruction.box_fitting import is_indoors
 from egotwin_demo.reconstruction.boxes import Box, Quad, distance_to_boxes
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, dilated, look_up, tolerance_m
@@ -25,7 +26,7 @@ from egotwin_demo.scene.camera import pixel_centres
 
 _PATTERN_M = {"floor": 0.3, "ceiling": 0.0, "wall": 0.06, "furniture": 0.03}
 _UNSEEN_TEXELS_PER_M = {"floor": 120, "ceiling": 20, "wall": 50, "furniture": 70}
-_LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.5, 1.5, 0.14
+_LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.5, 0.7, 0.14
 _OCCLUSION_STEPS_M = np.array([0.07, 0.3])
 
 
@@ -152,9 +153,10 @@ def textured_faces(
         if not room.contains(quad.at(pixel_centres(3, 3)) + 0.02 * quad.normal).any():
             faces.append(None)
             continue
-        shading = _shading(quad, others, box.kind == "floor")
+        is_sky = box.kind in ("wall", "ceiling") and not is_indoors(room)
+        shading = _shading(quad, [] if is_sky else others, box.kind == "floor")
         own = material_of([projection], _PATTERN_M[box.kind]) if box.kind == "furniture" else None
-        shading *= 1 if own else _key_light(quad, box, seen)
+        shading *= 1 if own or is_sky else _key_light(quad, box, seen)
         texture = inpainted(projection, own or material, shading, _UNSEEN_TEXELS_PER_M[box.kind])
         faces.append(Face(quad, texture))
     return faces

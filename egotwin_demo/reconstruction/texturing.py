@@ -30,7 +30,7 @@ class Material(NamedTuple):
     def differs_from(self, plain: "Material") -> bool:
         """By a pattern, or by more than light and shade would explain."""
         is_patterned = self.detail is not None and self.detail.std() > _FAINTEST_PATTERN
-        return bool(is_patterned or _distance(self.colour, plain.colour) > 2 * _SAME_COLOUR)
+        return bool(is_patterned or _distance(self.colour, plain.colour) > _SAME_COLOUR)
 
 
 class Projection(NamedTuple):
