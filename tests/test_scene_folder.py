@@ -163,3 +163,10 @@ def test_a_glbs_door_swings_and_carries_what_is_in_it(scene, rng, tmp_path):
         shown = Rotation.from_quat(last[name, "rotation"]).apply(local) + last[name, "translation"]
         assert_allclose(shown, scene.by_id[name].transformed(swing[-1]).vertices, atol=1e-5)
     assert ("chair_1", "rotation") not in last and not any(own.doubleSided for own in file.materials)
+
+
+def test_a_body_in_a_scene_needs_no_lamp_and_one_alone_takes_the_viewers(scene, rng, tmp_path):
+    for given in (scene, None):
+        write_glb(random_motion(rng), LEVEL_MOUNT, USUAL_LENS, tmp_path / "a.glb", scene=given)
+        materials = GLTF2.load_binary(tmp_path / "a.glb").materials
+        assert {"KHR_materials_unlit" in own.extensions for own in materials} == {given is not None}

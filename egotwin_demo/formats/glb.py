@@ -15,13 +15,17 @@ from egotwin_demo.body.bones import (
     BONE_PARENTS,
     BONE_POSITIONS,
     bone_rotations,
+    skinning_transforms,
 )
 from egotwin_demo.body.mesh import OUTFIT, OUTFITS, body_mesh, body_texture_jpeg
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import HEAD
-from egotwin_demo.formats.gltf_document import GAMMA, Document
+from egotwin_demo.formats.gltf_document import GAMMA, UNLIT, Document
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.lighting import Lighting
 from egotwin_demo.scene.model import Displacements, Scene
+
+_SELF_SHADOW = 0.9
 
 
 def write_glb(
@@ -35,7 +39,9 @@ def write_glb(
 ) -> None:
     """There is a displacement for each pose. An object with none of its own follows its parent's."""
     document = Document()
-    _add_character(document, motion, fps, OUTFIT)
+    _add_character(
+        document, motion, fps, OUTFIT, light=_baked_light(motion, scene.lighting) if scene else None
+    )
     document.adopt(HEAD, _add_camera(document, "HeadCamera", T_head_camera, lens))
     if scene is not None:
         _add_scene(document, scene, displacements or {}, fps)
@@ -79,8 +85,28 @@ def _add_scene(document: Document, scene: Scene, displacements: Displacements, f
         document.animate(node, Rs @ origin + shifts, Rs[:, None], fps)
 
 
+def _baked_light(motion: Motion, lighting: Lighting) -> Float[Array, "vertices 3"]:
+    """The scene's light on the body, averaged over the take.
+
+    A scene is unlit and brings no lamps, so a body that needed them would be black in it.
+    """
+    mesh, poses = body_mesh(detailed=True), skinning_transforms(motion[:: len(motion) // 16 + 1])
+    normals = rot.unit(np.array([mesh.skinned(Ts)[1] for Ts in poses]))
+    upwards, direct = (
+        normals[..., 1:2].mean(0) / 2 + 0.5,
+        (normals @ lighting.to_key).clip(0).mean(0)[:, None],
+    )
+    ambient = lighting.from_below + upwards * (lighting.from_above - lighting.from_below)
+    return _SELF_SHADOW * (ambient + direct * lighting.key)
+
+
 def _add_character(
-    document: Document, motion: Motion, fps: float, outfit: Float[Array, "5 3"], prefix: str = ""
+    document: Document,
+    motion: Motion,
+    fps: float,
+    outfit: Float[Array, "5 3"],
+    prefix: str = "",
+    light: Float[Array, "vertices 3"] | None = None,
 ) -> None:
     root = len(document.nodes)
     for joint, (name, parent) in enumerate(zip(BONE_NAMES, BONE_PARENTS, strict=True)):
@@ -95,26 +121,29 @@ def _add_character(
         inverseBindMatrices=document.accessor(Ts_joint_rest.mT),  # column-major
         skeleton=root,
     )
-    document.add("nodes", name=prefix + "Body", mesh=_add_body_mesh(document, outfit), skin=skin)
+    document.add("nodes", name=prefix + "Body", mesh=_add_body_mesh(document, outfit, light), skin=skin)
     if prefix:  # without a parent each, Blender makes one armature of two skeletons
         document.add("nodes", name=prefix + "Armature", children=[root])
     document.animate(root, motion.pelvis, bone_rotations(motion), fps)
 
 
-def _add_body_mesh(document: Document, outfit: Float[Array, "5 3"]) -> int:
+def _add_body_mesh(
+    document: Document, outfit: Float[Array, "5 3"], light: Float[Array, "vertices 3"] | None
+) -> int:
     mesh = body_mesh(detailed=True)
     surface = {
         "baseColorTexture": document.texture(body_texture_jpeg()),
         "metallicFactor": 0,
         "roughnessFactor": 0.7,
     }
+    unlit: dict[str, dict] = {} if light is None else {"extensions": {UNLIT: {}}}
     primitive = document.primitive(
         mesh.faces,
-        document.add("materials", pbrMetallicRoughness=surface),
+        document.add("materials", pbrMetallicRoughness=surface, **unlit),
         POSITION=mesh.vertices,
         NORMAL=mesh.normals,
         TEXCOORD_0=mesh.uv,
-        COLOR_0=mesh.colours(outfit).clip(0, 1) ** GAMMA,
+        COLOR_0=(mesh.colours(outfit) * (1 if light is None else light)).clip(0, 1) ** GAMMA,
         JOINTS_0=mesh.bones.astype(np.uint16),
         WEIGHTS_0=mesh.bone_weights,
     )

@@ -18,7 +18,7 @@ GAMMA = 2.2  # glTF's vertex colours are linear, and a plain power keeps a produ
 COMPONENT_TYPES = {"<f4": 5126, "<u2": 5123, "<u4": 5125}
 ACCESSOR_TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 _VERTEX_BUFFER, _INDEX_BUFFER = 34962, 34963
-_UNLIT = "KHR_materials_unlit"
+UNLIT = "KHR_materials_unlit"
 
 
 class Document:
@@ -45,7 +45,7 @@ class Document:
             "scenes": [{"nodes": [node for node in range(len(self.nodes)) if node not in children]}],
             "buffers": [{"byteLength": len(self._binary)}],
             "animations": [self._animation] if self._animation["channels"] else [],
-            "extensionsUsed": [_UNLIT] if self._materials else [],
+            "extensionsUsed": [UNLIT] if self._materials else [],
         }
         content = {"asset": {"version": "2.0", "generator": "EgoTwin"}, "scene": 0}
         text = json.dumps(content | {k: v for k, v in lists.items() if v}, separators=(",", ":")).encode()
@@ -93,7 +93,7 @@ class Document:
         if id(texture) not in self._materials:
             colour = {"baseColorTexture": self.texture(texture_jpeg(texture)), "metallicFactor": 0}
             self._materials[id(texture)] = self.add(
-                "materials", pbrMetallicRoughness=colour, doubleSided=two_sided, extensions={_UNLIT: {}}
+                "materials", pbrMetallicRoughness=colour, doubleSided=two_sided, extensions={UNLIT: {}}
             )
         return self._materials[id(texture)]
 
