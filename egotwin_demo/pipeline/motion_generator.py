@@ -174,11 +174,7 @@ class MotionGenerator:
         if grounded:
             self._follow(grounded.targets)
             self._last_object = grounded.item.id if grounded.item else None
-            reason = (
-                "no way leads all the way there, so the body stops as near as it can"
-                if grounded.falls_short
-                else None
-            )
+            reason = grounded.shortfall
             if grounded.seat:
                 self._sit(grounded.seat)
         wanted = round(task.part.seconds * MOTION_FPS) if task.part.seconds else 0

@@ -32,7 +32,7 @@ from egotwin_demo.scene.raycast import Hit
 
 _TRIED_OBJECTS = 5
 _CLICK_SLACK_M = 0.2
-_SHORT_M = 0.4
+_SHORT_M, _STOPS_SHORT = 0.4, "no way leads all the way there, so the body stops as near as it can"
 _HANDS = {"left": 0, "right": 1}
 
 
@@ -43,7 +43,7 @@ class Grounded(NamedTuple):
     item: SceneObject | None
     seat: Seat | None = None
     then_acts: bool = False
-    falls_short: bool = False
+    shortfall: str | None = None  # what of the segment is left undone
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,8 @@ class Grounding:
 
     def _named(self, mentions: Sequence[Mention]) -> list[SceneObject]:
         if not (named := self._referents.named(mentions)):
-            raise Infeasible(f"no {mentions[0].name} was found in the scene; give a target for it")
+            where = "there" if self._referents.named(mentions[:1]) else "in the scene"
+            raise Infeasible(f"no {mentions[0].name} was found {where}; give a target for it")
         return named
 
     def _clicked(self, hit: Hit, fits: Fits) -> list[SceneObject]:
@@ -94,7 +95,9 @@ class Grounding:
             if not named and self.intent.verb != "go_through":
                 raise Infeasible("it names no thing")
         fitting = self._referents.parts(named, fits, mentions) if by_part else list(filter(fits, named))
-        return [item for item in fitting if item.origin == fitting[0].origin] or named
+        # Another of the same kind may do in its place, but not something else.
+        kind = fitting and (fitting[0].origin, fitting[0].name)
+        return [item for item in fitting if (item.origin, item.name) == kind] or named
 
     def _point_of(self, item: SceneObject) -> Vector:
         return self.hit.point if self.hit else item.centre
@@ -227,7 +230,7 @@ class Grounding:
         targets, short_m = navigation.go_to(
             self.around, point * FLAT if on_floor else point, None if on_floor else item, self.gait
         )
-        return Grounded(targets, None if on_floor else item, falls_short=short_m > _SHORT_M)
+        return Grounded(targets, None if on_floor else item, shortfall=_STOPS_SHORT if short_m > _SHORT_M else None)
 
     def _switch_light(self, on: bool) -> Grounded:
         noun = next(iter(self.intent.nouns), "light switch")
@@ -267,6 +270,8 @@ class Grounding:
                 return self._drink()
             case "sit":
                 return self._sit()
+            case "lie":
+                return self._sit()._replace(shortfall="the body can sit on furniture, but not lie on it")
             case "go_through":
                 return self._go_through()
             case "light_on" | "light_off":

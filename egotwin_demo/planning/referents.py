@@ -12,7 +12,7 @@ from egotwin_demo.scene.objects import SceneObject, Vector
 
 Fits = Callable[[SceneObject], bool]
 _MADE_UP = 30.0  # what the photo shows comes before all else
-_BOX_SLACK, _SAME_PLACE_M = 0.01, 0.6
+_BOX_SLACK, _SAME_PLACE_M, _NEAR_M = 0.01, 0.6, 1.2
 _TOPS_M, _LEAST_TOP_M2 = {"counter": (0.78, 1.15), "table": (0.35, 0.82)}, 0.3
 _PLAIN_PIECES = ("furniture", "object", "cabinet")
 
@@ -101,7 +101,7 @@ class Referents:
         is_made_up = item.origin == "made-up" and scene.photo is not None
         return (
             (_MADE_UP if is_made_up and not is_at_hand else -3 * min(item.score, 0.6))
-            + 1.5 * (not is_called(item, mention.name))
+            + (0 if is_called(item, mention.name) else 5 if item.name.endswith(" door") else 1.5)
             + 0.25 * gap_m(item, now.eye)
             + 0.3 * abs(height_m - 1.0)
             + 0.5 * (in_view[2] > 0)
@@ -120,7 +120,7 @@ class Referents:
             item: min((_misplacement(item, others[0].relation, one) for one in landmarks), default=0)
             for item in items
         }
-        there = [item for item in items if misplaced[item] < min(misplaced.values()) + _SAME_PLACE_M]
+        there = [item for item in items if misplaced[item] < min(*misplaced.values(), _NEAR_M) + _SAME_PLACE_M]
         return sorted(there, key=lambda item: self._unlikeliness(item, mention) + 6 * misplaced[item])
 
     def named(self, mentions: Sequence[Mention]) -> list[SceneObject]:

@@ -1,4 +1,4 @@
-"""Outdoors: one upright strip for each bearing, at the range of the house fronts or trees that stand there."""
+"""Outdoors: an upright strip for each bearing, at the range of the houses or trees that stand there."""
 
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ def _directions(bearings: Float[Array, " columns"], rows: int) -> Float[Array, "
 
 
 def fit_backdrop(view: PointMap, covered: Mask) -> Backdrop:
-    """Where nothing tall stands, it is at the horizon. `covered` marks things that are solids of their own."""
+    """Where nothing tall stands, it is at the horizon. `covered` marks the solid things."""
     ranges_m = np.linalg.norm((view.points - view.eye) * FLAT, axis=-1)
     is_tall = (view.points[..., 1] > _LOWEST_FRONT_M) & ~view.ceiling & ~view.at_edge & ~covered
     uv, _, in_frame = view.project(view.eye + _directions(_BEARINGS, 200))
@@ -85,7 +85,7 @@ def _along_the_side(feet: Float[Array, "strips 3"], end: Float[Array, "3"]) -> t
 def backdrop_mesh(
     photo: UInt8[Array, "height width 3"], view: PointMap, backdrop: Backdrop, yaw: float
 ) -> Mesh:
-    """Beyond the photo's edges the fronts run on along the street, and behind the camera they are mirrored."""
+    """Beyond the photo's edges the fronts run on along the street. Behind the camera they are mirrored."""
     bearings, ranges_m, _ = backdrop
     feet = view.eye * FLAT + ranges_m[:, None] * rot.about("y", bearings)[:, :, 2]
     strips, last = np.arange(len(feet), dtype=float), len(feet) - 1

@@ -12,7 +12,7 @@ from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.scene.floor_map import FloorMap
 
 # How near the middle of the body may come to any obstacle, and to a tall one.
-TIGHTEST_M = np.array([0.19, 0.24])
+TIGHTEST_M = np.array([0.16, 0.22])
 _COMFORT_M = 0.35
 _CELL_M = 0.06
 _SQUEEZE_M = 0.55
