@@ -3,18 +3,20 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-is_new_enough() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2> /dev/null; }
+# The release in .python-version is the newest for which all of the libraries are built.
+version=$(< .python-version)
+is_right() { [[ "$("$1" -V 2> /dev/null)" = "Python $version."* ]]; }
 
 python=
-for candidate in "${PYTHON:-python3}" python3.{14,13,12,11} .venv/bin/python; do
-  if is_new_enough "$candidate"; then
+for candidate in "${PYTHON:-python3}" "python$version" .venv/bin/python; do
+  if is_right "$candidate"; then
     python=$candidate
     break
   fi
 done
 if [ -z "$python" ]; then
-  echo "EgoTwin needs Python 3.11 or later, and found $("${PYTHON:-python3}" -V 2> /dev/null || echo none)." \
-    "Install one, or name it: PYTHON=/path/to/python ./run.sh" >&2
+  echo "EgoTwin needs Python $version, and found $("${PYTHON:-python3}" -V 2> /dev/null || echo none)." \
+    "Install it, or name it: PYTHON=/path/to/python ./run.sh" >&2
   exit 1
 fi
 
@@ -28,7 +30,7 @@ fi
 
 # Debian and Ubuntu ship Python without the part of venv that installs pip.
 if [ ! -e .venv/bin/pip ] && ! "$python" -c 'import ensurepip' 2> /dev/null; then
-  packages+=("$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')")
+  packages+=("python$version-venv")
 fi
 
 # Linux needs OpenGL from the system; macOS has it.
@@ -39,16 +41,13 @@ if command -v apt-get > /dev/null && ! dpkg -s "${packages[@]}" > /dev/null 2>&1
   $root apt-get install -y -qq --no-install-recommends "${packages[@]}" > /dev/null
 fi
 
-stamp=".venv/installed-$(cat requirements.txt pyproject.toml | cksum | cut -d' ' -f1)"
+stamp=".venv/installed-$(cat .python-version requirements.txt pyproject.toml | cksum | cut -d' ' -f1)"
 if [ ! -e "$stamp$extra" ]; then
   echo "Installing EgoTwin into .venv."
-  is_new_enough .venv/bin/python || "$python" -m venv --clear .venv
+  is_right .venv/bin/python || "$python" -m venv --clear .venv
   [ -e .venv/bin/pip ] || "$python" -m venv .venv
   .venv/bin/pip install -q --upgrade pip
-  .venv/bin/pip install -q torch==2.13.0  # the release that the tests run on
   .venv/bin/pip install -q -e ".$extra"
-  # The tests read an Aria file. Its reader needs only NumPy, but lists Jupyter and a 3D viewer.
-  [ "$extra" != "[dev]" ] || .venv/bin/pip install -q --no-deps projectaria-tools
   touch "${stamp}[capture]" "$stamp$extra"
 fi
 

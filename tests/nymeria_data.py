@@ -116,6 +116,7 @@ def recorded_motion(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def nymeria_cache(tmp_path_factory, recorded_motion):
+    pytest.importorskip("projectaria_tools", reason="it is built for Python 3.12 at the latest")
     root = tmp_path_factory.mktemp("nymeria")
     for person, place in (("a", "Loc_01"), ("b", "Loc_02")):
         write_sequence(root / f"download/20230607_s0_{person}_act0_x", recorded_motion, person, place)

@@ -140,9 +140,10 @@ def test_run_sh_names_the_python_that_it_needs(tmp_path):
     script, old = shutil.copy(Path(__file__).parents[1] / "run.sh", tmp_path), tmp_path / "python3"
     old.write_text('#!/bin/sh\n[ "$1" = -V ] && echo Python 3.9.2\n')
     old.chmod(0o755)
+    shutil.copy(Path(__file__).parents[1] / ".python-version", tmp_path)
     (tmp_path / "dirname").symlink_to(shutil.which("dirname"))
     done = subprocess.run([shutil.which("bash"), script], env={"PATH": str(tmp_path)}, capture_output=True)
-    assert done.returncode == 1 and b"3.11 or later, and found Python 3.9.2" in done.stderr
+    assert done.returncode == 1 and b"needs Python 3.14, and found Python 3.9.2" in done.stderr
 
 
 def test_a_depth_models_padding_is_removed(tmp_path):
