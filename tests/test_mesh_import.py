@@ -220,6 +220,16 @@ def test_only_files_in_the_meshs_own_folder_are_read(tmp_path):
         read_mesh_file(folder / "a.gltf")
 
 
+def test_an_obj_object_keeps_its_own_name_over_several_materials(tmp_path):
+    faces = "o Sofa\nusemtl oak_floor\nf 1 2 3\nusemtl cloth\nf 1 3 4\no Cup\nusemtl cloth\nf 1 2 4\n"
+    (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n" + faces)
+    assert sorted(part.nodes for part in read_mesh_file(tmp_path / "a.obj")) == [
+        ("Cup",),
+        ("Sofa",),
+        ("Sofa",),
+    ]
+
+
 def test_draco_is_decoded(tmp_path):
     textured_floor(4).export(tmp_path / "a.glb", extension_draco=True)
     assert b"KHR_draco_mesh_compression" in (tmp_path / "a.glb").read_bytes()

@@ -1,6 +1,7 @@
 """Reads a user's GLB, glTF, OBJ or PLY as named parts, in the file's own units and axes."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -85,7 +86,18 @@ def read_mesh_file(path: Path) -> list[Part]:
             parts = list(_parts(loaded, 1 / GAMMA if suffix in (".glb", ".gltf") else 1, is_unlit))
     if not parts:
         raise Refusal("it holds no triangles; a point cloud or a Gaussian splat has to be meshed first")
-    return parts
+    return _by_obj_object(parts, content) if suffix == ".obj" else parts
+
+
+def _by_obj_object(parts: list[Part], content: bytes) -> list[Part]:
+    """trimesh ends each name with its material's, which would part a sofa from its legs and misname both."""
+    used = {name.decode(errors="replace").strip() for name in re.findall(rb"usemtl[ \t]+(.+)", content)}
+
+    def without_material(name: str) -> str:
+        cuts = (found.start() for found in re.finditer("_", name[:500]))
+        return next((name[:cut] for cut in cuts if cut and name[cut + 1 :] in used), name)
+
+    return [part._replace(nodes=tuple(map(without_material, part.nodes))) for part in parts]
 
 
 def _parts(loaded: trimesh.Scene, to_srgb: float, is_unlit: bool) -> Iterator[Part]:
