@@ -6,14 +6,10 @@ with the CC0 library in Debian's sweethome3d-furniture.
 
 import math
 import sys
-import tempfile
-import zipfile
-from pathlib import Path
 
 import bpy
-from mathutils import Matrix, Vector
+from blender_room import EXAMPLES, area_light, box, material, new_scene, patterned, render
 
-# Blender's axes: Z is up, and the camera stands at the origin looking along +Y.
 LEFT, RIGHT, BACK, FAR, CEILING = -2.6, 2.5, -1.5, 5.6, 2.75
 # Model, width in metres, x, y, z, degrees.
 FURNITURE = (
@@ -37,26 +33,6 @@ FURNITURE_BEHIND = (
 )
 
 
-def material(colour: tuple, roughness: float = 0.7) -> bpy.types.Material:
-    made = bpy.data.materials.new("surface")
-    made.use_nodes = True
-    shader = made.node_tree.nodes["Principled BSDF"]
-    shader.inputs["Base Color"].default_value = (*colour, 1)
-    shader.inputs["Roughness"].default_value = roughness
-    return made
-
-
-def patterned(kind: str, roughness: float, **inputs: object) -> bpy.types.Material:
-    made = material((1, 1, 1), roughness)
-    nodes, link = made.node_tree.nodes, made.node_tree.links.new
-    pattern = nodes.new(kind)
-    link(nodes.new("ShaderNodeNewGeometry").outputs["Position"], pattern.inputs["Vector"])
-    link(pattern.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"])
-    for name, value in inputs.items():
-        pattern.inputs[name.replace("_", " ")].default_value = value
-    return made
-
-
 def painting(scale: float) -> bpy.types.Material:
     made = patterned("ShaderNodeTexVoronoi", 1, Scale=scale)
     nodes, link = made.node_tree.nodes, made.node_tree.links.new
@@ -67,12 +43,6 @@ def painting(scale: float) -> bpy.types.Material:
     link(nodes["Voronoi Texture"].outputs["Color"], palette.inputs["Fac"])
     link(palette.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"])
     return made
-
-
-def box(low: tuple, high: tuple, surface: bpy.types.Material) -> None:
-    bpy.ops.mesh.primitive_cube_add(size=1, location=(Vector(low) + Vector(high)) / 2)
-    bpy.context.object.scale = Vector(high) - Vector(low)
-    bpy.context.object.data.materials.append(surface)
 
 
 def build_room() -> None:
@@ -116,42 +86,20 @@ def close_room() -> None:
     box((RIGHT - 0.03, -0.4, 1.35), (RIGHT, 0.8, 2.15), painting(4))
 
 
-def furnish(library: Path, furniture: tuple) -> None:
-    for name, width, x, y, z, degrees in furniture:
-        bpy.ops.wm.obj_import(filepath=str(next(library.rglob(f"{name}.obj"))))
-        parts = bpy.context.selected_objects
-        corners = [part.matrix_world @ Vector(corner) for part in parts for corner in part.bound_box]
-        low, high = (Vector(map(extreme, zip(*corners, strict=True))) for extreme in (min, max))
-        to_origin = Matrix.Translation((-(low.x + high.x) / 2, -(low.y + high.y) / 2, -low.z))
-        pose = Matrix.Translation((x, y, z)) @ Matrix.Rotation(math.radians(degrees), 4, "Z")
-        for part in parts:
-            part.matrix_world = (
-                pose @ Matrix.Scale(width / (high.x - low.x), 4) @ to_origin @ part.matrix_world
-            )
-
-
 def main(library: str, name: str = "living_room") -> None:
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    scene = bpy.context.scene
-    bpy.ops.object.camera_add(location=(0, 0, 1.6), rotation=(math.radians(82), 0, 0))
-    scene.camera, bpy.context.object.data.lens = bpy.context.object, 22
+    scene = new_scene(eye_height=1.6, degrees_down=8, lens_mm=22)
     for position, watts in (((0, 2.8, 2.7), 55), ((0, 0.2, 2.7), 70)):
-        bpy.ops.object.light_add(type="AREA", radius=1.5, location=position)
-        bpy.context.object.data.energy = watts
+        area_light(position, watts, size=1.5)
     build_room()
-    scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 10, 4
+    scene.cycles.samples, scene.cycles.max_bounces = 10, 4
     scene.render.resolution_x, scene.render.resolution_y = 1760, 1320
     scene.render.image_settings.file_format, scene.view_settings.view_transform = "JPEG", "Standard"
-    scene.render.filepath = str(Path(__file__).resolve().parents[1] / f"assets/examples/{name}.jpg")
     if name == "panorama":
         close_room()
         scene.camera.location, scene.camera.rotation_euler = (0, 1.7, 1.6), (math.pi / 2, 0, 0)
         scene.camera.data.type, scene.camera.data.panorama_type = "PANO", "EQUIRECTANGULAR"
         scene.render.resolution_x, scene.render.resolution_y, scene.cycles.samples = 3072, 1536, 5
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(library) as archive:
-        archive.extractall(folder)
-        furnish(Path(folder), FURNITURE + FURNITURE_BEHIND * (name == "panorama"))
-        bpy.ops.render.render(write_still=True)
+    render(library, FURNITURE + FURNITURE_BEHIND * (name == "panorama"), EXAMPLES / f"{name}.jpg")
 
 
 if __name__ == "__main__":
