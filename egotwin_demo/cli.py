@@ -132,7 +132,10 @@ def _lift(lifting: Lifting) -> None:
 
 def _scene(request: SceneRequest) -> None:
     """Prepare a scene from photos, a panorama, a video or a mesh, or generate a room."""
-    print(prepare_scene(request))
+    from egotwin_demo.formats.scene_json import parse_scene_json
+
+    folder = prepare_scene(request)
+    print(folder, *parse_scene_json((folder / "scene.json").read_bytes()).notes)
 
 
 def _doctor(options: Options) -> None:

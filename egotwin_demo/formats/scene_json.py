@@ -77,6 +77,7 @@ class SceneRecord(BaseModel):
     lens: _Lens
     has_photo: bool = False
     T_world_file: _Matrix | None = None
+    notes: Annotated[tuple[_Name, ...], Field(max_length=10)] = ()
 
 
 def scene_json(scene: Scene) -> str:
@@ -91,6 +92,7 @@ def scene_json(scene: Scene) -> str:
         "has_photo": scene.photo is not None,
         "lighting": _lists(scene.lighting),
         "T_world_file": None if scene.T_world_file is None else scene.T_world_file.tolist(),
+        "notes": scene.notes or None,
     }
     lines = [f' "{key}": {json.dumps(value)},' for key, value in record.items() if value is not None]
     objects = ",\n".join(f"  {json.dumps(_object_record(item))}" for item in scene.objects)
@@ -178,6 +180,7 @@ def recorded_scene(record: SceneRecord, meshes: Mapping[str, tuple[Mesh, ...]], 
         (PanoramaLens if record.lens.panorama else Lens)(*record.lens.tangents),
         photo,
         None if record.T_world_file is None else np.array(record.T_world_file),
+        record.notes,
     )
 
 

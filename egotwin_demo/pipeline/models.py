@@ -21,8 +21,10 @@ from egotwin_demo.model.video_vae import VideoCodec, VideoVae
 from egotwin_demo.model.vocabulary import Vocabulary, sentence_embeddings
 from egotwin_demo.reconstruction.instances import InstanceSegmenter
 from egotwin_demo.resources import WEIGHTS
+from egotwin_demo.scene.depth_net import SMALL, Backbone
 from egotwin_demo.scene.detector import ThingDetector
 from egotwin_demo.scene.estimate import GeometryEstimator
+from egotwin_demo.scene.orientation import OrientationEstimator
 from egotwin_demo.stage.network import StageNetwork
 
 _Loaded = TypeVar("_Loaded")
@@ -79,6 +81,12 @@ class Models:
         return GeometryEstimator(self.own_or_shipped("depth.safetensors"), self.device)
 
     @loaded_once
+    def estimate_orientation(self) -> OrientationEstimator:
+        depth = self.estimate_geometry
+        shares_backbone = depth.head.sizes == SMALL
+        return OrientationEstimator(depth.backbone if shares_backbone else Backbone().to(self.device).eval())
+
+    @loaded_once
     def segment_instances(self) -> InstanceSegmenter:
         return InstanceSegmenter(self.device)
 
@@ -103,7 +111,7 @@ class Models:
 
     def load_all(self) -> None:
         _ = self.dit, self.motion_vae, self.video_vae, self.text_encoder, self.estimate_geometry
-        _ = self.vocabulary, self.segment_instances
+        _ = self.vocabulary, self.segment_instances, self.estimate_orientation
 
 
 @lru_cache(maxsize=64)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,11 @@ from egotwin_demo.pipeline.scene_cache import cached_scene, copy_scene, load_sce
 from egotwin_demo.pipeline.scene_estimate import SceneEstimate, estimate_scene
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.reconstruction.instances import Instance
+from egotwin_demo.reconstruction.plausibility import blank_note, implausibility_note
 from egotwin_demo.reconstruction.point_map import point_map
 from egotwin_demo.reconstruction.queries import Query
 from egotwin_demo.reconstruction.scale import camera_height_m
+from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.model import Scene
 
 _LOWEST_STANDING_EYE_M = 1.1
@@ -39,6 +42,15 @@ def reconstruct(
     ):
         T_world_camera[1, 3] = max(height_m, _LOWEST_STANDING_EYE_M)
     return scene_from_photo(photo.pixels, estimate.geometry, [*answers, *estimate.instances], T_world_camera)
+
+
+def picture_notes(models: Models, photo: Photo, geometry: Geometry) -> tuple[str, ...]:
+    """What to tell the user if the picture shows no room or ground."""
+    if photo.is_panorama:
+        note = blank_note(photo.pixels)
+    else:
+        note = implausibility_note(photo.pixels, geometry, models.estimate_orientation(photo.pixels))
+    return (note,) if note else ()
 
 
 def photo_scene(
@@ -68,7 +80,8 @@ def photo_scene(
     def build() -> Scene:
         estimate = estimate_scene(models, photo, fov_degrees, depth_model, on_step)
         answers = models.segment_instances.answers(photo.pixels, queries, on_step) if queries else []
-        return reconstruct(photo, estimate, pose, answers)
+        notes = picture_notes(models, photo, estimate.geometry)
+        return replace(reconstruct(photo, estimate, pose, answers), notes=notes)
 
     return cached_scene(inputs, build, folder)
 

@@ -61,6 +61,7 @@ def _started(making: Making) -> tuple[Animation, InitialState, list[Frame]]:
     if scene is None:
         state = InitialState.without_scene(pose)
         return state.animation[:0], state, []
+    making.notes.update(scene.notes)
     state = InitialState.in_scene(scene, pose, making.request.start_at)
     bent = replace(state.animation, motion=refinement.straightening(state.animation.motion, state.crouch_m))
     return state.animation[:0], state, making.first_frame(state, bent) if making.draws else []

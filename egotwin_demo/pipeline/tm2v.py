@@ -12,7 +12,7 @@ from egotwin_demo.pipeline.initial_state import InitialState, mount_for
 from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.scene_cache import load_scene
-from egotwin_demo.pipeline.scenes import scene_around
+from egotwin_demo.pipeline.scenes import picture_notes, scene_around
 from egotwin_demo.pipeline.take import MOTION, SCENE
 from egotwin_demo.pipeline.video_branch import generated_frames
 from egotwin_demo.scene.animation import Animation, WorldTrack
@@ -22,7 +22,9 @@ from egotwin_demo.scene.camera import Lens
 def make_tm2v(making: Making) -> None:
     photo, motion, request = making.inputs.photo, making.inputs.motion, making.request
     assert photo is not None and motion is not None
-    built, stretch = scene_around(photo, making.estimate(), motion)
+    estimate = making.estimate()
+    making.notes.update(picture_notes(making.models, photo, estimate.geometry))
+    built, stretch = scene_around(photo, estimate, motion)
     write_scene(built, making.folder / SCENE)
     scene = load_scene(making.folder / SCENE)
     if stretch > 1:

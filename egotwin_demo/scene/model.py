@@ -27,6 +27,7 @@ class Scene:
     lens: Lens
     photo: UInt8[Array, "height width 3"] | None = None
     T_world_file: Float[Array, "4 4"] | None = None  # of an imported mesh, with its scale
+    notes: tuple[str, ...] = ()  # doubts about what it was made from, which its takes repeat
 
     @cached_property
     def by_id(self) -> dict[str, SceneObject]:
