@@ -42,7 +42,9 @@ def planned(scene, *texts):
     targets, item = at_the_start(scene), None
     for text in texts:
         around = Surroundings(scene, targets[-1:])
-        own, item, *_ = Grounding(around, task_of(scene, text).intent, Gait(), last=item and item.id).grounded()
+        own, item, *_ = Grounding(
+            around, task_of(scene, text).intent, Gait(), last=item and item.id
+        ).grounded()
         targets = targets.followed_by(own)
     return targets, scene.by_id[item.id]
 
@@ -114,8 +116,12 @@ def test_a_thing_that_a_photos_scene_lacks_is_looked_for_again(kitchen):
 
 def test_one_take_carries_a_bottle_to_the_table_and_opens_the_fridge(kitchen, tmp_path):
     write_scene(kitchen, tmp_path / "kitchen")
-    prompt = "pick up the bottle on the counter, turn round, walk to the table, put it down, then open the fridge"
-    take = generate(Request(scene=tmp_path / "kitchen", prompt=prompt, out=tmp_path / "a", seed=0, motion_only=True))
+    prompt = (
+        "pick up the bottle on the counter, turn round, walk to the table, put it down, then open the fridge"
+    )
+    take = generate(
+        Request(scene=tmp_path / "kitchen", prompt=prompt, out=tmp_path / "a", seed=0, motion_only=True)
+    )
     segments, animation = take.record["plan"]["segments"], reopened(take).animation
     assert [segment["done"] for segment in segments] == [True] * 5
     bottle, table = (kitchen.by_id[segments[number]["object"]] for number in (0, 2))

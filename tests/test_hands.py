@@ -52,7 +52,7 @@ def closing(rng):
     motion = random_motion(rng)
     left = np.linspace(hand_shape("open", "Left"), hand_shape("fist", "Left"), len(motion))
     right = np.broadcast_to(hand_shape("point", "Right"), left.shape)
-    return replace(motion, fingers=np.stack([left, right], axis=1))
+    return replace(motion, pelvis=0.05 * motion.pelvis, fingers=np.stack([left, right], axis=1))
 
 
 @pytest.mark.parametrize("side", SIDES)

@@ -14,6 +14,7 @@ from egotwin_demo.body.bones import BONE_NAMES, BONE_POSITIONS, skinning_transfo
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.stored_state import reopened
 
 HERE = Path(__file__).parent
 T_OURS_BLENDER = rot.rigid(rot.about("x", -np.pi / 2), np.zeros(3))
@@ -80,11 +81,11 @@ def test_blender_frames_a_staged_scene_as_the_shot_does(staged_scene, blender):
         assert_allclose(found[who], ours, atol=0.002)
 
 
-def test_blender_opens_a_lifted_room_with_its_pictures_and_its_body(blender):
+def test_blender_opens_a_lifted_room_with_its_pictures_and_its_body(blender, take):
     found = json.loads((blender / "found.json").read_text())["lifted"]
-    assert {"Photo", "Floor", "Wall1", "Body", "HeadCamera"} <= set(found["objects"]) and found[
-        "pictures"
-    ] >= 6
+    scene = reopened(take).scene
+    assert {*scene.by_id, "Body", "HeadCamera"} <= set(found["objects"])
+    assert found["pictures"] == len({id(mesh.texture) for item in scene.objects for mesh in item.meshes}) + 1
 
 
 @pytest.mark.parametrize("which", range(3))

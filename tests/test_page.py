@@ -1,5 +1,6 @@
 """The page, in real Chromium."""
 
+import io
 import json
 import re
 import time
@@ -52,6 +53,10 @@ def action(page):
     return page.get_by_role("textbox", name="Action")
 
 
+def outlined(page, name):
+    return page.locator("#overlay .outline").filter(has_text=name).first
+
+
 def upload_photo(page, path):
     with page.expect_response(lambda answer: "/upload" in answer.url and answer.request.method == "POST"):
         page.locator("#photo input[type=file]").set_input_files(path)
@@ -62,7 +67,7 @@ def set_up(page, tmp_path, prompt, **options):
     """A small take's settings, by dropping in a take.json."""
     upload_photo(page, ROOM_PHOTO)
     (tmp_path / "take.json").write_text(json.dumps({"request": SMALL | options | {"prompt": prompt}}))
-    page.get_by_role("button", name="Guidance, length and seed").click()
+    page.get_by_role("button", name="Length, seed and size").click()
     page.locator("#record input[type=file]").set_input_files(tmp_path / "take.json")
     expect(action(page)).to_have_value(prompt)
 
@@ -95,7 +100,7 @@ def set_slider(page, label, value):
 
 def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
     set_up(page, tmp_path, "stand up <b>now</b>", pose="sit", seconds=2)
-    page.locator("#pose img").wait_for()
+    expect(page.locator("#pose_picker").get_by_label("sit")).to_be_checked()
     action(page).press("Enter")
     page.wait_for_function(f"{VIDEO}?.videoWidth == 480 && {VIDEO}.currentTime > 0.3")
 
@@ -107,15 +112,26 @@ def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
     page.get_by_label("Loop").uncheck()
     page.wait_for_function(f"{VIDEO}.playbackRate == 0.5 && !{VIDEO}.loop && {VIDEO}.paused")
 
-    first_x = "document.querySelector('#space .js-plotly-plot').data[0].z.join()"
-    page.locator("#space .slider-container").scroll_into_view_if_needed()
-    before, rail = page.evaluate(first_x), page.locator("#space .slider-rail-touch-rect")
-    rail.click(position={"x": rail.bounding_box()["width"] - 15, "y": 10})
-    page.wait_for_function(f"{first_x} != {before!r}")
+    canvas = page.locator("#room-view canvas")
+    canvas.scroll_into_view_if_needed()
+    expect(canvas).to_have_attribute("data-seconds", "1.28")  # a quarter into the frame
+    standing = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), float)
+    page.locator("#segments button").click()
+    canvas.scroll_into_view_if_needed()
+    expect(canvas).to_have_attribute("data-seconds", "0.03")
+    seated = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), float)
+    is_coloured = np.ptp(seated, axis=-1) > 20
+    assert is_coloured.mean() > 0.5 and np.abs(standing - seated).mean() > 1
+    expect(page.locator("#segments tbody td")).to_have_text(
+        ["stand up <b>now</b>", "0.0 s", "2.0 s", "", "yes"]
+    )
 
+    open_tab(page, "The network's own video")
+    page.wait_for_function("document.querySelector('#generated video')?.duration > 2")
     open_tab(page, "Files")
+    page.locator("#files a[download='motion_smplx.npz']").wait_for()
     with page.expect_download() as download:
-        page.locator("a[download='take.zip']").click()
+        page.locator("#downloads a[download='take.zip']").click()
     with zipfile.ZipFile(download.value.path()) as whole:
         request = json.loads(whole.read("take.json"))["request"]
         assert {"ego.mp4", "motion.npz", "source/photo.png"} <= set(whole.namelist())
@@ -124,23 +140,51 @@ def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
 
 def test_a_click_on_the_photo_sets_the_target_and_marks_it(page, app, tmp_path):
     set_up(page, tmp_path, "walk")
-    photo = page.locator("#photo.cropped img")
+    outlined(page, "sofa").wait_for()
+    photo, mark = page.locator("#overlay"), page.locator("#overlay .mark")
     box = photo.bounding_box()
     spot = {"x": box["width"] / 2, "y": 0.9 * box["height"]}
     photo.click(position=spot)
-    expect(page.locator("#photo.aimed")).to_be_visible()
+    expect(mark).to_be_visible()
     assert made(page, app).record["request"]["target"] == pytest.approx([0.5, 0.9], abs=0.01)
     photo.click(position=spot)
-    expect(page.locator("#photo.aimed")).to_have_count(0)
+    expect(mark).to_have_count(0)
+
+    outlined(page, "sofa").click()
+    press(page, "look at the sofa")
+    [looked] = made(page, app).outcomes
+    assert looked.action == "look at the sofa" and looked.object.startswith("sofa")
+
+
+def test_a_generated_room_is_pointed_at_and_comes_back_from_the_history_as_a_zip(page, app, tmp_path):
+    set_up(page, tmp_path, "unused")
+    page.get_by_label("generated room").check()
+    expect(page.locator("#photo")).to_be_hidden()
+    thing = page.locator("#first-view .outline").last
+    name = thing.inner_text()
+    thing.click()
+    press(page, f"look at the {name}")
+    first = made(page, app)
+    assert first.outcomes[0].object.startswith(name.replace(" ", "_"))
+
+    open_tab(page, "History")
+    page.locator("#history .thumbnail-item").first.click()
+    open_tab(page, "Create")
+    expect(page.get_by_label("mesh or ZIP")).to_be_checked()
+    expect(page.locator("#first-view .outline[aria-pressed=true]")).to_have_text(name)
+    assert np.allclose(made(page, app).motion.positions, first.motion.positions, atol=1e-5)
 
 
 def test_bad_input_gets_a_sentence_and_the_inputs_stay(page, tmp_path):
+    page.get_by_label("my motion", exact=True).check()  # which prepares no scene
     Image.open(ROOM_PHOTO).resize((400, 300)).save(tmp_path / "phone.HEIC")
     upload_photo(page, tmp_path / "phone.HEIC")
     page.wait_for_function("() => [...document.images].some(image => image.naturalWidth == 400)")
     page.get_by_label("Remove Image").click()
+    page.get_by_label("my words").check()
     (tmp_path / "notes.jpg").write_text("not a photo")
     upload_photo(page, tmp_path / "notes.jpg")
+    expect(page.locator("#things")).to_contain_text("notes.jpg could not be read as a photo")
     press(page, "Generate")
     page.get_by_text("The action is empty").first.wait_for()
     action(page).fill("walk")
@@ -152,10 +196,10 @@ def test_bad_input_gets_a_sentence_and_the_inputs_stay(page, tmp_path):
 def test_every_mode_has_an_example_that_takes_one_click(page, app, tmp_path):
     set_up(page, tmp_path, "unused")
     assert made(page, app, "jog down the street").record["request"]["prompt"] == "jog down the street"
-    page.get_by_label("a photo and my motion").check()
-    expect(page.get_by_role("button", name="Start pose")).to_be_hidden()
+    page.get_by_label("my motion", exact=True).check()
+    expect(page.locator("#pose_picker")).to_be_hidden()
     assert made(page, app, "dance in the living room").record["request"]["mode"] == "tm2v"
-    page.get_by_label("my first-person video").check()
+    page.get_by_label("my video").check()
     expect(page.locator("#photo")).to_be_hidden()
     assert made(page, app, "walk along the street").record["request"]["mode"] == "tv2m"
     open_tab(page, "Stage")
@@ -178,8 +222,7 @@ def test_a_capture_goes_on_to_be_the_start_pose_of_a_loop(page, app, tmp_path):
     )
     set_slider(page, "Frame", "40")
     expect(page.locator("#pose img")).not_to_have_attribute("src", first)
-    page.get_by_role("button", name="End pose or loop").click()
-    page.get_by_label("as it starts").check()
+    page.get_by_label("a loop").check()
     ends = made(page, app).motion.Rs_parent_joint[[0, -1], 1:]
     assert np.allclose(ends, captured.motion.Rs_parent_joint[40, 1:], atol=1e-3)
 
@@ -198,6 +241,7 @@ def test_a_timeline_is_one_take_that_can_be_extended_and_redone(page, app, tmp_p
         longer.positions[: len(first)], first.positions, atol=1e-4
     )
     page.wait_for_function(f"{VIDEO}?.duration > 8.5")
+    expect(page.locator("#segments button")).to_have_text(["walk forward", "turn around", "wave", "jump"])
     expect(page.get_by_label("Time", exact=True)).to_have_attribute("max", "68")
     page.get_by_label("Time", exact=True).fill("16")
     redone = made(page, app, "Redo from the playhead").motion
@@ -283,7 +327,10 @@ def test_delete_acts_on_the_take_on_show_and_can_be_undone(page, app, tmp_path):
     page.wait_for_function("() => document.querySelector('#history img')?.naturalWidth > 0")
 
 
-def test_it_fits_a_phone(page):
+def test_the_first_screen_holds_all_that_a_take_needs_and_the_page_fits_a_phone(page):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for part in ("#photo", "#pose_picker", "#action", "#scales", "#take", "#controls button.primary"):
+        expect(page.locator(part).first).to_be_in_viewport(ratio=1)
     page.set_viewport_size({"width": 375, "height": 740})
     page.get_by_role("button", name="Generate").wait_for()
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -308,9 +355,9 @@ def test_a_trained_folder_is_in_the_menu_and_runs_all_three_modes(paper_model, t
         expect(page.get_by_label("paper (yours)")).to_be_checked()
         set_up(page, tmp_path, "wave", model=str(paper_model))
         takes = [made(page, app)]
-        page.get_by_label("a photo and my motion").check()
+        page.get_by_label("my motion", exact=True).check()
         takes.append(made(page, app, "dance in the living room"))
-        page.get_by_label("my first-person video").check()
+        page.get_by_label("my video").check()
         takes.append(made(page, app, "walk along the street"))
     asked = [own.record["request"] for own in takes]
     assert [(own["mode"], own["text_scale"]) for own in asked] == [("t2vm", 6), ("tm2v", 6), ("tv2m", 6)]

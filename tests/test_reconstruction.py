@@ -38,11 +38,15 @@ def estimate():
     lens = Lens.from_fov(78, 4, 3)
     rays = lens.rays(640, 480) @ T_WORLD_CAMERA[:3, :3].T
     boxes = [Box(0.0, np.array(low, float), np.array(high, float)) for low, high, _ in PARTS.values()]
-    depths, quads = map(np.array, zip(*(box.cast(EYE, np.moveaxis(rays, -1, 0)) for box in boxes), strict=True))
+    depths, quads = map(
+        np.array, zip(*(box.cast(EYE, np.moveaxis(rays, -1, 0)) for box in boxes), strict=True)
+    )
     owners, depth = depths.argmin(0), depths.min(0)
     masks = {name: owners == index for index, name in enumerate(PARTS)}
     photo = np.array([colour for *_, colour in PARTS.values()], np.uint8)[owners]
-    normals = np.array([quad.normal for quad in boxes[0].quads])[np.take_along_axis(quads, owners[None], 0)[0]]
+    normals = np.array([quad.normal for quad in boxes[0].quads])[
+        np.take_along_axis(quads, owners[None], 0)[0]
+    ]
     bent = depth * (1 + 0.025 * np.sin(np.arange(640) / 50) * np.cos(np.arange(480) / 70)[:, None])
     geometry = Geometry(
         bent / EYE[1],
@@ -95,7 +99,9 @@ def test_a_bottle_stands_on_its_counter_and_leaves_no_trace(scene):
     bottle = shown(scene, "bottle")
     assert bottle.joint.kind == "free" and bottle.bounds[0, 1] == pytest.approx(0.9, abs=0.04)
     np.testing.assert_allclose(bottle.centre, np.mean(PARTS["bottle"][:2], axis=0), atol=0.12)
-    gone = replace(scene, objects=tuple(item for item in scene.objects if item.name not in ("bottle", "apple")))
+    gone = replace(
+        scene, objects=tuple(item for item in scene.objects if item.name not in ("bottle", "apple"))
+    )
     close_ups = [looks(own, (0, 1.4, 2.2), [0], -0.6) for own in (scene, gone)]
     assert share_of(close_ups[0], RED) > 0.005 and share_of(close_ups[1], RED) == 0
 
@@ -105,7 +111,9 @@ def test_a_turn_shows_furniture_but_no_hole_and_no_copy(scene):
         assert (looks(scene, (0.3, 1.6, 1.5), np.arange(4) * np.pi / 2, pitch).max(-1) == 0).mean() < 1e-3
     behind = looks(scene, EYE, [2.2, np.pi, -2.2])
     assert share_of(behind, BLUE) < 0.002 and share_of(behind, GREEN) < 0.002
-    assert {"door", "window", "ceiling light", "table"} <= {one.name for one in scene.objects if one.origin == "made-up"}
+    assert {"door", "window", "ceiling light", "table"} <= {
+        one.name for one in scene.objects if one.origin == "made-up"
+    }
 
 
 def test_a_picture_that_the_frame_cuts_is_completed(scene):

@@ -90,7 +90,8 @@ def test_a_plan_is_done_in_order_and_what_it_moved_stays_moved(kitchen, tmp_path
     waved, opened = first.record["plan"]["segments"]
     assert (waved["start"], waved["end"], waved["object"], opened["start"]) == (0, 2, None, 2)
     assert opened["done"] and opened["object"].startswith("fridge_door")
-    assert json.loads((first.folder / first.record["request"]["plan"]).read_bytes())["segments"] == segments
+    kept = Request(**first.record["request"], out="again")
+    assert json.loads((first.folder / kept.plan).read_bytes())["segments"] == segments
 
     ajar = reopened(first).animation.world.displacements[opened["object"]][-1]
     options = {"continue_from": first.folder, "keep_earlier": True, "motion_only": True}
@@ -98,7 +99,7 @@ def test_a_plan_is_done_in_order_and_what_it_moved_stays_moved(kitchen, tmp_path
     swings = reopened(both).animation.world.displacements[opened["object"]]
     assert len(swings) == len(first.motion) + 16 and np.abs(ajar - np.eye(4)).max() > 0.5
     assert_allclose(swings[[0, -1]], [np.eye(4), ajar], atol=1e-5)
-    assert both.record["plan"]["segments"][-1]["start"] == (len(first.motion) - 1) / 16
+    assert both.outcomes[:2] == first.outcomes and both.outcomes[2].start == (len(first.motion) - 1) / 16
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import threading
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,10 +19,12 @@ from gradio_client.exceptions import AppError
 from starlette.datastructures import Headers
 
 from egotwin_demo import Refusal
+from egotwin_demo.formats.scene_folder import SCENE_FILES
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Jobs
 from egotwin_demo.ui.offered_models import OfferedModels
 from egotwin_demo.ui.origins import OwnOriginOnly
+from egotwin_demo.ui.scene_sources import SceneSource, write_scene_zip
 from egotwin_demo.ui.scratch import Scratch
 from egotwin_demo.ui.settings import asked_in, values_of
 from egotwin_demo.ui.studio import Studio
@@ -103,6 +106,20 @@ def test_a_damaged_take_json_restores_nothing(content, tmp_path):
 def studio(monkeypatch, tmp_path):
     monkeypatch.setenv("GRADIO_TEMP_DIR", "")
     return Studio(tmp_path / "my takes", OfferedModels(tmp_path / "my runs/first"))
+
+
+def test_a_takes_zip_serves_as_a_scene_and_other_files_say_why_not(take, tmp_path):
+    take.write_zip(tmp_path / "take.zip")
+    folder = SceneSource.of_upload(tmp_path / "take.zip").prepared()
+    assert {path.name for path in folder.iterdir()} == set(SCENE_FILES)
+    assert (folder / "scene.glb").read_bytes() == (take.folder / "source/scene/scene.glb").read_bytes()
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as other:
+        other.writestr("notes.txt", "no scene")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "take.zip").read_bytes()[:5000])
+    for name, cause in (("other.zip", "holds no scene.json"), ("cut.zip", "could not be read as a ZIP")):
+        with pytest.raises(Refusal, match=cause):
+            (source := SceneSource.of_upload(tmp_path / name)).prepared()
+        assert not source.folder.exists()
 
 
 def test_deletions_are_undone_last_first_until_they_are_purged(studio, take):
@@ -244,10 +261,21 @@ def test_behind_an_https_proxy_a_user_signs_in_watches_a_take_and_signs_out(take
             proxy.kill()
 
 
-@pytest.mark.parametrize("option", ["image", "pose", "end_pose", "model", "base_model", "out", "smplx"])
+@pytest.mark.parametrize(
+    "option", ["image", "pose", "end_pose", "model", "base_model", "out", "smplx", "scene", "plan"]
+)
 def test_the_api_takes_no_path_on_the_server(app, option):
     with pytest.raises(AppError, match="cannot name a file|must be one of"):
         client_of(app, "bob").predict({"prompt": "wave", option: str(ROOM_PHOTO)}, api_name="/generate")
+
+
+def test_the_api_takes_a_scene_and_a_plan_as_uploads(app, take, tmp_path):
+    scene = write_scene_zip(take.folder / "source/scene", tmp_path / "room.zip")
+    (plan := tmp_path / "plan.json").write_text('{"segments": [{"action": "look at the sofa"}]}')
+    uploads = {"scene": handle_file(scene), "plan": handle_file(plan)}
+    made = client_of(app, "bob").predict({"motion_only": True, "steps": 4}, **uploads, api_name="/generate")
+    assert made["plan"]["segments"][0]["object"].startswith("sofa")
+    assert values_of(made["request"], None)["source"] == "file"
 
 
 def test_eight_clients_at_once_each_get_their_own_take(app):

@@ -256,6 +256,13 @@ class Request(Options):
             "mode": "tv2m" if options.get("video") else "tm2v" if options.get("motion") else "t2vm"
         } | options
 
+    @model_validator(mode="before")
+    @classmethod
+    def _plan_needs_no_prompt(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """A take's record lists every option, so one that was made from a plan has an empty prompt."""
+        is_blank = options.get("plan") and options.get("prompt") == ""
+        return {name: value for name, value in options.items() if name != "prompt" or not is_blank}
+
     @model_validator(mode="after")
     def _inputs_fit_the_mode(self) -> "Request":
         longest = LIMITS["seconds"][1] if self.mode == "t2vm" else MAX_GIVEN_SECONDS

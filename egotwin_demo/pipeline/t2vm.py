@@ -20,6 +20,7 @@ from egotwin_demo.pipeline.request import LOOP
 from egotwin_demo.pipeline.scene_estimate import find_instances
 from egotwin_demo.pipeline.stored_state import keep_earlier, keep_frames_of, last_poses, reopened
 from egotwin_demo.pipeline.take import EARLIER, EGO_VIDEO, Take
+from egotwin_demo.planning.plan import Outcome
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 
@@ -56,6 +57,15 @@ def _continued(making: Making, earlier: Take) -> tuple[Animation, InitialState, 
     )
 
 
+def _earlier_outcomes(earlier: Take | None, kept_s: float) -> list[Outcome]:
+    """A segment that is cut short is not done."""
+    return [
+        own._replace(end=min(own.end, kept_s), done=own.done and own.end <= kept_s)
+        for own in (earlier.outcomes if earlier else [])
+        if own.start < kept_s
+    ]
+
+
 def _started(making: Making) -> tuple[Animation, InitialState, list[Frame]]:
     scene, pose = making.scene(), making.inputs.start
     if scene is None:
@@ -79,7 +89,7 @@ def make_t2vm(making: Making) -> None:
     generated = MotionGenerator(making.models, request, making.seed, state, progress, reel, ending).generate()
     animation, earlier_s = before.followed_by(generated.animation), len(before) / MOTION_FPS
     making.notes, making.poses = making.notes | generated.notes, len(generated.animation)
-    making.outcomes = [
+    making.outcomes = _earlier_outcomes(inputs.earlier, earlier_s) + [
         own._replace(start=own.start + earlier_s, end=own.end + earlier_s) for own in generated.outcomes
     ]
     if state.scene is None:

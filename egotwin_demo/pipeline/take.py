@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
 from egotwin_demo.folders import is_temporary, nearest_existing, temporary_folder
 from egotwin_demo.formats.motion_npz import read_motion_npz
+from egotwin_demo.planning.plan import Outcome
 from egotwin_demo.resources import BUILT_IN_MODELS
 
 Progress = Callable[[float, str], None]
@@ -94,6 +95,14 @@ class Take:
     @property
     def notes(self) -> list[str]:
         return self.record["notes"]
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """What became of each segment of its plan. A take of format 1 has none."""
+        try:
+            return TypeAdapter(list[Outcome]).validate_python(self.record["plan"]["segments"])
+        except (LookupError, TypeError, ValidationError):
+            return []
 
     @property
     def motion(self) -> Motion:

@@ -11,6 +11,7 @@ from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.request import NAMED_POSES, Request
 from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.ui.scene_sources import SceneSource
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import Studio, Work, session_of
 from egotwin_demo.ui.works import capturing, generating, lifted_zip, staging
@@ -62,8 +63,8 @@ def add_api(studio: Studio) -> None:
                 options["continue_from"] = studio.take_to_continue(visit, options["continue_from"]).folder
             for name, upload in files.items():
                 if upload:
-                    options[name] = upload["path"]
-                    studio.scratch.let_go(Path(upload["path"]))
+                    studio.scratch.let_go(path := Path(upload["path"]))
+                    options[name] = SceneSource.of_upload(path) if name == "scene" else upload["path"]
             return _described(finished(visit, kind(history.new_folder(), options)))
 
     def generate(
@@ -73,11 +74,22 @@ def add_api(studio: Studio) -> None:
         video: Upload = None,
         pose: Upload = None,
         end_pose: Upload = None,
+        scene: Upload = None,
+        plan: Upload = None,
         visit: gr.Request = _FILLED_IN,
     ) -> dict[str, Any]:
         """Makes a take from `egotwin generate`'s options, and returns its name, files and record."""
+        poses = {"pose": pose, "end_pose": end_pose}
         return made(
-            visit, generating, options, image=image, motion=motion, video=video, pose=pose, end_pose=end_pose
+            visit,
+            generating,
+            options,
+            image=image,
+            motion=motion,
+            video=video,
+            scene=scene,
+            plan=plan,
+            **poses,
         )
 
     def capture(video: Upload, options: Any = None, visit: gr.Request = _FILLED_IN) -> dict[str, Any]:
@@ -128,7 +140,7 @@ def add_api(studio: Studio) -> None:
         return gr.Textbox(value, visible=False)
 
     endpoints: list[tuple[Callable[..., Any], list[Any], Any]] = [
-        (generate, [json(), *files(5)], json()),
+        (generate, [json(), *files(7)], json()),
         (capture, [*files(1), json()], json()),
         (stage, [json(), *files(2)], json()),
         (history, [], json()),

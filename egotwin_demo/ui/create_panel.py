@@ -1,18 +1,18 @@
-"""Create: a photo, an action and Generate, with the rest folded away."""
+"""Create: a scene, a pose, an action and Generate, with the rest folded away."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.request import FRAME_RATES, LIMITS, Request
 from egotwin_demo.resources import ASSETS
-from egotwin_demo.ui.model_menu import ModelMenu
+from egotwin_demo.ui.model_menu import ModelMenu, usual_of
 from egotwin_demo.ui.pose_picker import pose_picker
+from egotwin_demo.ui.scene_picker import ScenePicker
+from egotwin_demo.ui.scene_sources import write_scene_zip
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import ANY_POSE, USED, asked_in, options_of, values_of
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values
@@ -20,14 +20,7 @@ from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
 EXAMPLES = ASSETS / "examples"
-_MODES = {
-    "t2vm": ("a photo", "Makes the video and the body's motion from your words."),
-    "tm2v": (
-        "a photo and my motion",
-        "Films your motion file through the eyes of its body, in the photo's place.",
-    ),
-    "tv2m": ("my first-person video", "Tracks the camera, and finds a body that could have worn it."),
-}
+_MODES = {"t2vm": "my words", "tm2v": "my motion", "tv2m": "my video"}
 # What each example fills in.
 _EXAMPLES: dict[str, list[dict[str, str]]] = {
     "t2vm": [
@@ -44,7 +37,14 @@ _EXAMPLES: dict[str, list[dict[str, str]]] = {
 def _slider(name: str, label: str, step: float, usual: dict[str, float]) -> gr.Slider:
     field = Request.model_fields[name]
     default = usual.get(name, field.default)
-    return gr.Slider(*LIMITS[name], default, step=step, label=label, info=str(field.description).capitalize())
+    return gr.Slider(
+        *LIMITS[name],
+        default,
+        step=step,
+        label=label,
+        min_width=130,
+        info=str(field.description).capitalize(),
+    )
 
 
 class CreatePanel:
@@ -54,26 +54,30 @@ class CreatePanel:
         self.studio = studio
         c: dict[str, Any] = {
             "mode": gr.Radio(
-                [(label, mode) for mode, (label, _) in _MODES.items()],
+                [(label, mode) for mode, label in _MODES.items()],
                 value="t2vm",
                 label="Start from",
-                info=_MODES["t2vm"][1],
+                elem_classes="inline",
             )
         }
-        with gr.Column() as with_photo:
-            c["image"] = gr.Image(
-                label="First-person photo or 360° panorama",
-                type="filepath",
-                sources=["upload", "clipboard"],
-                height=280,
-                buttons=[],
-                elem_id="photo",
-            )
+        self.scene = ScenePicker(studio)
+        c |= self.scene.controls
         with gr.Column(visible=False) as with_motion:
-            c["motion"] = gr.File(label="Motion: BVH, GLB, NPZ or NPY", height=130)
+            c["motion"] = gr.File(label="Motion to film through its eyes: BVH, GLB, NPZ or NPY", height=130)
         with gr.Column(visible=False) as with_video:
-            c["video"] = gr.File(label="First-person video", height=160)
-        c["prompt"] = gr.Textbox(label="Action", placeholder="walk forward, then turn left and wave")
+            c["video"] = gr.File(label="First-person video, to find a body for", height=160)
+        with gr.Column() as with_pose:
+            c |= pose_picker(studio, "pose")
+        c["prompt"] = gr.Textbox(
+            label="Action",
+            placeholder="walk forward, then turn left and wave",
+            elem_id="action",
+            elem_classes="inline",
+        )
+        usual = usual_of(studio, next(iter(studio.models.by_name)))
+        with gr.Row(elem_id="scales"):
+            for kind in ("text", "video", "motion"):
+                c[f"{kind}_scale"] = _slider(f"{kind}_scale", f"{kind.capitalize()} guidance", 0.1, usual)
         with gr.Row():
             self.generate = gr.Button("Generate", variant="primary", scale=2, min_width=120)
             self.vary = gr.Button("Four variations", min_width=120)
@@ -87,11 +91,11 @@ class CreatePanel:
         with gr.Column() as with_body:
             c["target"] = gr.Textbox(
                 label="Target",
-                info="Click the photo to walk there, and the mark to clear it",
+                info="A click on the picture sets it, and a click on its mark clears it",
                 placeholder="None",
                 elem_id="target",
             )
-            c |= pose_picker(studio, "pose") | pose_picker(studio, "end_pose")
+            c |= pose_picker(studio, "end_pose")
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
@@ -111,11 +115,7 @@ class CreatePanel:
                 )
         self.menu = ModelMenu(studio)
         c |= {"model": self.menu.choice, "fast": self.menu.fast}
-        usual = self.menu.usual(next(iter(studio.models.by_name)))
-        with gr.Accordion("Guidance, length and seed", open=False):
-            c["text_scale"] = _slider("text_scale", "Text guidance", 0.1, usual)
-            c["video_scale"] = _slider("video_scale", "Video guidance", 0.1, usual)
-            c["motion_scale"] = _slider("motion_scale", "Motion guidance", 0.1, usual)
+        with gr.Accordion("Length, seed and size", open=False):
             c["seconds"] = gr.Slider(
                 0,
                 LIMITS["seconds"][1],
@@ -142,7 +142,7 @@ class CreatePanel:
             )
         self.controls = c
         self._modes_of = {
-            with_photo: "t2vm tm2v",
+            with_pose: "t2vm",
             with_motion: "tm2v",
             with_video: "tv2m",
             with_body: "t2vm",
@@ -158,16 +158,21 @@ class CreatePanel:
 
     def options(self, values: Values) -> dict[str, Any]:
         named = {name: values[control] for name, control in self.controls.items()}
-        return options_of(named) | self.studio.models.options(named["model"])
+        return options_of(named, self.studio.scratch.new_folder) | self.studio.models.options(named["model"])
 
     def filled(self, visit: gr.Request, named: dict[str, Any]) -> Values:
         """Files are given as paths, and the model as a take records it."""
         if "model" in named:
             named = named | {"model": self.studio.models.name_of(named["model"]) or gr.skip()}
+
+        def served(name: str, path: Path) -> str:
+            folder = self.studio.folder_on_show(visit, self.controls[name])
+            return (
+                str(write_scene_zip(path, folder / "scene.zip")) if path.is_dir() else copy_into(folder, path)
+            )
+
         return {
-            self.controls[name]: copy_into(self.studio.folder_on_show(visit, self.controls[name]), value)
-            if isinstance(value, Path)
-            else value
+            self.controls[name]: served(name, value) if isinstance(value, Path) else value
             for name, value in named.items()
         }
 
@@ -180,9 +185,7 @@ class CreatePanel:
             yield from viewer.running(visit, [work])
 
         def switch(mode: str) -> Values:
-            return {part: gr.update(visible=mode in modes) for part, modes in self._modes_of.items()} | {
-                c["mode"]: gr.update(info=_MODES[mode][1])
-            }
+            return {part: gr.update(visible=mode in modes) for part, modes in self._modes_of.items()}
 
         def restore(record: str, visit: gr.Request) -> Values:
             with self.studio.refusals_shown():
@@ -190,7 +193,7 @@ class CreatePanel:
                     raise Refusal(
                         "That take.json is of a capture or a staged scene, which have their own tabs."
                     )
-            gr.Info("Its settings are back. A take.json holds no photo, motion or video, so add those.")
+            gr.Info("Its settings are back. A take.json holds no scene, motion or video, so add those.")
             return self.filled(visit, values) | {self.record: None}
 
         def filling(named: dict[str, Any]) -> Any:
@@ -204,20 +207,17 @@ class CreatePanel:
             named: dict[str, Any] = {
                 name: value if name == "prompt" else EXAMPLES / value for name, value in example.items()
             }
-            named |= {"target": "", "pose": "stand", "end_pose": ANY_POSE, "use_timeline": False}
+            named |= {
+                "source": "photo",
+                "target": "",
+                "pose": "stand",
+                "end_pose": ANY_POSE,
+                "use_timeline": False,
+            }
             button.click(filling(named), None, list(self.inputs), **QUIET).then(
                 make, self.inputs, viewer.outputs, **RAW
             )
         self.menu.wire(viewer, c)
-        c["mode"].change(switch, c["mode"], [*self._modes_of, c["mode"]], **QUIET)
+        c["mode"].change(switch, c["mode"], list(self._modes_of), **QUIET)
         self.record.upload(restore, self.record, [*self.inputs, self.record], **QUIET)
-        c["image"].upload(self._viewable, c["image"], [c["image"], c["target"]], **RAW)
-
-    def _viewable(self, upload: dict[str, Any], visit: gr.Request) -> tuple[Any, str]:
-        """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG. The target goes."""
-        if Path(upload["path"]).suffix.lower() in (".heic", ".heif", ".tif", ".tiff"):
-            with suppress(Refusal):  # Generate will say why
-                png = self.studio.folder_on_show(visit, "viewable photo") / "photo.png"
-                read_photo(Path(upload["path"])).save_png(png)
-                return str(png), ""
-        return gr.skip(), ""
+        self.scene.wire(c["mode"], c["target"])

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from egotwin_demo.errors import Refusal
@@ -21,14 +22,14 @@ class Cancelled(Exception):
 
 @dataclass(eq=False)
 class Job:
-    """`work` reports through `progress`, and may put something to show meanwhile in `early`."""
+    """`work` reports through `progress`, and may name its `unfinished` take once that has a body."""
 
     work: Callable[["Job"], Any]
     stage: str = ""
     fraction: float = 0.0
     asked_at: float = field(default_factory=time.time)
     started: float | None = None
-    early: Any = None
+    unfinished: Path | None = None
     result: Any = None
     failure: str | None = None
     cancelled: bool = False

@@ -1,6 +1,7 @@
 """The model menu, which says what a large model takes before anything is fetched."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -15,6 +16,13 @@ _ABOUT = {
     "cogvideox": "A large video model repaints the compact take, in minutes. It has not yet been run with "
     "its real weights.",
 }
+
+
+def usual_of(studio: Studio, name: str, fast: bool = False) -> dict[str, float]:
+    """A model's own steps and scales."""
+    config = studio.models.config(name)
+    steps = BASE_STEPS if name == "cogvideox" else config.steps
+    return config.scales.as_options() | {"steps": steps // (1 + fast)}
 
 
 class ModelMenu:
@@ -32,14 +40,9 @@ class ModelMenu:
         about = _ABOUT.get(name, "The model that this app was started with.")
         return as_text(f"{about} {TERMS}" if self.studio.models.base(name) else about)
 
-    def usual(self, name: str, fast: bool = False) -> dict[str, float]:
-        """The model's own steps and scales."""
-        config = self.studio.models.config(name)
-        steps = BASE_STEPS if name == "cogvideox" else config.steps
-        return config.scales.as_options() | {"steps": steps // (1 + fast)}
-
     def wire(self, viewer: Viewer, controls: dict[str, Any]) -> None:
-        sliders = [controls[name] for name in self.usual("compact")]
+        usual = partial(usual_of, self.studio)
+        sliders = [controls[name] for name in usual("compact")]
 
         def described(name: str) -> Values:
             with self.studio.refusals_shown():
@@ -59,8 +62,6 @@ class ModelMenu:
 
         chosen = [self.choice, self.fast]
         self.choice.change(described, self.choice, [self.about, self.download], **QUIET)
-        self.choice.input(lambda name, fast: list(self.usual(name, fast).values()), chosen, sliders, **QUIET)
-        self.fast.input(
-            lambda name, fast: self.usual(name, fast)["steps"], chosen, controls["steps"], **QUIET
-        )
+        self.choice.input(lambda name, fast: list(usual(name, fast).values()), chosen, sliders, **QUIET)
+        self.fast.input(lambda name, fast: usual(name, fast)["steps"], chosen, controls["steps"], **QUIET)
         self.download.click(fetch, self.choice, [*viewer.outputs, self.about, self.download], **QUIET)

@@ -1,4 +1,4 @@
-// What must answer at once, and so runs in the browser: the transport, and the target on the photo.
+// What must answer at once, and so runs in the browser: the transport, and the table of segments.
 (() => {
   // Some browsers give an iPhone's IMG_0001.HEIC no media type, and Gradio then refuses the upload.
   const storedType = Object.getOwnPropertyDescriptor(Blob.prototype, "type").get;
@@ -34,49 +34,13 @@
       slider.value = frameOf(video);
       if (bar.querySelector("output").value != label) bar.querySelector("output").value = label;
     }
-    mark();
-  }
-
-  // Where the photo really is within its element.
-  function photoBox() {
-    const image = find("#photo img");
-    if (!image?.naturalWidth) return null;
-    const box = image.getBoundingClientRect();
-    const scale = Math.min(box.width / image.naturalWidth, box.height / image.naturalHeight);
-    const width = image.naturalWidth * scale, height = image.naturalHeight * scale;
-    return { left: box.left + (box.width - width) / 2, top: box.top + (box.height - height) / 2, width, height };
-  }
-
-  function mark() {
-    const photo = find("#photo"), field = find("#target textarea, #target input"), box = photoBox();
-    const [u, v] = (field?.value ?? "").split(/[ ,]+/).map(parseFloat);
-    if (!photo) return;
-    photo.classList.toggle("aimed", Boolean(box && field?.offsetParent && u >= 0 && u <= 1 && v >= 0 && v <= 1));
-    // The video opens on the central square, unless the photo may be a panorama.
-    photo.classList.toggle("cropped", Boolean(box && Math.abs(box.width / box.height - 2) > 0.02));
-    if (!box) return;
-    const frame = photo.getBoundingClientRect(), side = Math.min(box.width, box.height);
-    photo.style.setProperty("--left", `${box.left - frame.left + (box.width - side) / 2}px`);
-    photo.style.setProperty("--top", `${box.top - frame.top + (box.height - side) / 2}px`);
-    photo.style.setProperty("--side", `${side}px`);
-    photo.style.setProperty("--u", `${box.left - frame.left + u * box.width}px`);
-    photo.style.setProperty("--v", `${box.top - frame.top + v * box.height}px`);
-  }
-
-  function aim(event) {
-    const box = photoBox(), field = find("#target textarea, #target input");
-    const u = (event.clientX - box.left) / box.width, v = (event.clientY - box.top) / box.height;
-    if (!field?.offsetParent || Math.min(u, v) < 0 || Math.max(u, v) > 1) return;
-    const [oldU, oldV] = field.value.split(/[ ,]+/).map(parseFloat);
-    const again = Math.hypot((u - oldU) * box.width, (v - oldV) * box.height) < 14;
-    field.value = again ? "" : `${u.toFixed(3)}, ${v.toFixed(3)}`;
-    field.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
   document.addEventListener("click", (event) => {
     const button = event.target.closest("#transport button"), video = find("#take video");
     if (button && video) act(video, button.dataset.do);
-    if (event.target.closest("#photo") && event.detail && photoBox() && !event.target.closest(".icon-button-wrapper")) aim(event);
+    const segment = event.target.closest("#segments [data-start]");
+    if (segment && video) seek(video, Math.round(segment.dataset.start * rate()));
     // On a phone the viewer is under the controls, where a result would go unseen.
     if (event.target.closest("button.primary, .examples button") && innerWidth < 760) find("#viewer").scrollIntoView({ behavior: "smooth" });
   }, true);

@@ -32,12 +32,14 @@ def _signed_in(visit: gr.Request) -> gr.HTML:
 def build_page(studio: Studio) -> gr.Blocks:
     with gr.Blocks(title="EgoTwin", analytics_enabled=False, fill_width=True) as page:
         add_api(studio)  # first, so that its endpoints get their plain names
-        gr.Markdown(
-            "## EgoTwin\nA photo and a sentence become a first-person video and the body that saw it."
+        gr.HTML(
+            "<h1>EgoTwin</h1> A photo and a sentence become a first-person video and the body that saw it.",
+            padding=False,
+            elem_id="title",
         )
         account = gr.HTML(visible=False, padding=False, elem_id="account")
         with gr.Row():
-            with gr.Column(scale=2, min_width=330), gr.Tabs() as tabs:
+            with gr.Column(scale=3, min_width=330, elem_id="controls"), gr.Tabs() as tabs:
                 with gr.Tab("Create", id="create"):
                     create = CreatePanel(studio)
                 with gr.Tab("Capture"):
@@ -48,7 +50,7 @@ def build_page(studio: Studio) -> gr.Blocks:
                     compare = ComparePanel(studio)
                 with gr.Tab("History") as remembering:
                     history = HistoryPanel(studio)
-            with gr.Column(scale=3, min_width=330, elem_id="viewer"):
+            with gr.Column(scale=4, min_width=330, elem_id="viewer"):
                 viewer = Viewer(studio, history.delete)
                 extend_panel(studio, viewer)
         page.load(_signed_in, None, account, **QUIET)

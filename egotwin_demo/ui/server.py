@@ -22,6 +22,7 @@ from egotwin_demo.ui.origins import LOOPBACK, OwnOriginOnly, origin_of
 from egotwin_demo.ui.page import build_page
 from egotwin_demo.ui.studio import Studio
 
+_SCRIPTS = ("page.js", "pointing.js", "room_view.js")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 
@@ -94,7 +95,7 @@ def serve(
             state_session_capacity=200,
             theme=theme,
             css_paths=here / "page.css",
-            head=f"<script>{(here / 'page.js').read_text('utf-8')}</script>",
+            head="".join(f"<script>{(here / name).read_text('utf-8')}</script>" for name in _SCRIPTS),
             prevent_thread_lock=True,
             quiet=True,
         )

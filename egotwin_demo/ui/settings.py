@@ -1,14 +1,17 @@
 """Between the Create panel's controls and a request's options, both ways."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import NAMED_POSES, POSES, Request
-from egotwin_demo.pipeline.take import END_POSE, MOTION, PHOTO, POSE, VIDEO, read_record
+from egotwin_demo.pipeline.take import END_POSE, MOTION, PHOTO, POSE, SCENE, VIDEO, read_record
+from egotwin_demo.ui.scene_sources import SceneSource
 from egotwin_demo.ui.studio import uploaded
 
 FROM_FILE, ANY_POSE = "from a file", "any"
+SOURCES = {"photo": "photo", "file": "mesh or ZIP", "room": "generated room"}
 # The controls that each mode uses, beside its uploads.
 SHARED = ("text_scale", "steps", "fps", "size", "fast")
 USED = {
@@ -16,8 +19,8 @@ USED = {
     "tm2v": (*SHARED, "motion_scale"),
     "tv2m": (*SHARED, "video_scale"),
 }
-_UPLOADS = {
-    "t2vm": {"image": "a photo"},
+_UPLOADS: dict[str, dict[str, str]] = {
+    "t2vm": {},
     "tm2v": {"image": "a photo", "motion": "a motion file"},
     "tv2m": {"video": "a video"},
 }
@@ -41,7 +44,16 @@ def _timeline(table: dict[str, Any]) -> tuple[str, float] | None:
     )
 
 
-def options_of(values: dict[str, Any]) -> dict[str, Any]:
+def scene_options(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
+    """The `image`, or a `SceneSource` as the `scene`."""
+    if values["source"] == "room":
+        return {"scene": SceneSource.of_room(values["room"], values["room_seed"], new_folder())}
+    if values["source"] == "file":
+        return {"scene": SceneSource.of_upload(uploaded(values["scene_file"], "a mesh or a scene's ZIP"))}
+    return {"image": uploaded(values["image"], "a photo")}
+
+
+def options_of(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
     """From the controls' raw values."""
     mode = values["mode"]
     if mode not in USED:
@@ -51,6 +63,7 @@ def options_of(values: dict[str, Any]) -> dict[str, Any]:
     options |= {name: uploaded(values[name], what) for name, what in _UPLOADS[mode].items()}
     if mode != "t2vm":
         return options
+    options |= scene_options(values, new_folder)
     options["target"] = (values["target"] or "").replace(",", " ").split() or None
     options["seconds"] = options["seconds"] or None
     if values["use_timeline"] and (timeline := _timeline(values["timeline"])):
@@ -73,6 +86,7 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         return {}
     names = {"prompt", "seed", "target", "model", *USED["t2vm"]} - NAMED_POSES.keys()
     given = names & asked.keys() - ({"seconds"} if mode != "t2vm" else set())
+    given |= {"plan"} & asked.keys()  # which stands in for the prompt
     request = Request(out=Path(), image=Path(), **{name: asked[name] for name in given})
     values = {name: value for name in names if (value := getattr(request, name)) is not None}
     values |= {
@@ -87,6 +101,9 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     sources = {"image": PHOTO, "video": VIDEO, "pose_file": POSE, "end_pose_file": END_POSE} | (
         {"motion": MOTION} if mode == "tm2v" else {}
     )
+    has_no_photo = folder and (folder / SCENE).exists() and not (folder / PHOTO).exists()
+    values["source"] = "file" if has_no_photo or asked.get("scene") else "photo"
+    sources |= {"scene_file": SCENE} if has_no_photo else {}
     return values | {
         name: folder / file for name, file in sources.items() if folder and (folder / file).exists()
     }

@@ -10,22 +10,19 @@ import gradio as gr
 
 from egotwin_demo.errors import UNREADABLE_ARRAYS
 from egotwin_demo.formats.ffmpeg import header_of
-from egotwin_demo.pipeline.preview import preview_of
-from egotwin_demo.pipeline.take import Take
+from egotwin_demo.pipeline.take import GENERATED_VIDEO, MOTION, Take
 from egotwin_demo.ui.history import title_of, video_of
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.plots import gait_figure, space_figure
+from egotwin_demo.ui.plots import gait_figure
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, session_of
+from egotwin_demo.ui.take_html import TRANSPORT, download_links, room_view, segment_table
 from egotwin_demo.ui.works import lifted_zip
 
-_TRANSPORT = """<div id="transport" data-fps="{fps:g}">
-<button data-do="back" aria-label="One frame back">‹ Frame</button>
-<button data-do="play" aria-label="Play or pause">Pause</button>
-<button data-do="on" aria-label="One frame on">Frame ›</button>
-<input type="range" aria-label="Time" min="0" max="1" step="1" value="0"><output>0.00 s</output>
-<label><input type="checkbox" checked> Loop</label>
-<select aria-label="Speed"><option>0.25×<option>0.5×<option selected>1×<option>2×</select></div>"""
+_ABOUT_GENERATED = (
+    "This is the network's own video, `ego_generated.mp4`. "
+    "The first-person video above is rendered from the scene."
+)
 
 
 class Viewer:
@@ -42,14 +39,27 @@ class Viewer:
         )
         self.still = gr.Image(show_label=False, interactive=False, visible=False)
         self.transport = gr.HTML(padding=False)
+        self.downloads, self.segments = gr.HTML(padding=False), gr.HTML(padding=False)
         self.beside = gr.Column(visible=False)
         with gr.Tabs() as self.tabs:
             with gr.Tab("3D view"):
-                self.space = gr.Plot(show_label=False, elem_id="space")
+                self.space = gr.HTML(padding=False)
+            with gr.Tab("The network's own video"):
+                self.about_generated = gr.Markdown()
+                self.generated = gr.Video(
+                    show_label=False,
+                    interactive=False,
+                    loop=True,
+                    height=320,
+                    buttons=["download"],
+                    elem_id="generated",
+                )
             with gr.Tab("Speed and feet"):
                 self.gait = gr.Plot(show_label=False)
             with gr.Tab("Files"):
-                self.files = gr.File(label="Downloads", file_count="multiple", interactive=False, height=300)
+                self.files = gr.File(
+                    label="Downloads", file_count="multiple", interactive=False, height=300, elem_id="files"
+                )
                 lifting = gr.Button("Lift to 3D: points, splats, a room GLB and frames")
                 self.lifted = gr.File(label="The scene in 3D", interactive=False, visible=False)
         self.outputs = [
@@ -60,7 +70,11 @@ class Viewer:
             self.video,
             self.still,
             self.transport,
+            self.downloads,
+            self.segments,
             self.space,
+            self.about_generated,
+            self.generated,
             self.gait,
             self.files,
             self.lifted,
@@ -77,13 +91,14 @@ class Viewer:
         """`video` is a temporary file."""
         return {
             self.video: gr.Video(video and str(video), visible=bool(video)),
-            self.transport: _TRANSPORT.format(fps=header_of(video)["fps"]) if video else "",
+            self.transport: TRANSPORT.format(fps=header_of(video)["fps"]) if video else "",
             self.still: gr.Image(visible=False),
         }
 
     def cleared(self) -> Values:
         """With no take on show."""
-        return dict.fromkeys((self.shown, self.space, self.gait, self.files)) | {
+        return dict.fromkeys((self.shown, self.gait, self.files, self.generated)) | {
+            **dict.fromkeys((self.downloads, self.segments, self.space, self.about_generated), ""),
             **self.playing(None),
             self.delete: gr.Button("Delete", interactive=False),
             self.lifted: gr.File(visible=False),
@@ -95,22 +110,42 @@ class Viewer:
         whole, still = folder / "take.zip", folder / "side_by_side.png"
         take.write_zip(whole)
         seed = f"Seed **{take.seed}**." * (take.record["request"]["mode"] != "capture")
-        values = self.playing(video and folder / video.name) | {
-            self.shown: take.folder.name,
-            self.delete: gr.Button(f"Delete “{title_of(take)}”", interactive=True),
-            self.status: " ".join([lead, seed, *map(as_text, take.notes)]),
-            self.files: [str(whole), *files],
-            self.lifted: gr.File(visible=False),
-            self.beside: gr.Column(visible=False),
-            self.space: None,
-            self.gait: None,
-        }
+        values = (
+            self.cleared()
+            | self.playing(video and folder / video.name)
+            | self._bodies(folder)
+            | {
+                self.shown: take.folder.name,
+                self.delete: gr.Button(f"Delete “{title_of(take)}”", interactive=True),
+                self.status: " ".join([lead, seed, *map(as_text, take.notes)]),
+                self.files: [str(whole), *files],
+                self.downloads: download_links(folder),
+                self.segments: segment_table(take),
+                self.about_generated: "This take has none.",
+                self.beside: gr.Column(visible=False),
+            }
+        )
+        if (generated := folder / GENERATED_VIDEO).exists():
+            values |= {self.generated: str(generated), self.about_generated: _ABOUT_GENERATED}
         if still.exists():
             values[self.still] = gr.Image(str(still), visible=True)
-        with suppress(*UNREADABLE_ARRAYS):  # its files can still be saved
-            preview = preview_of(take.folder)
-            values |= {self.space: space_figure(preview), self.gait: gait_figure(preview)}
         return values
+
+    def _bodies(self, folder: Path) -> Values:
+        """The 3D view and the plots, from served copies of a take's files."""
+        glb = folder / ("motion.glb" if (folder / "motion.glb").exists() else "scene.glb")
+        values: Values = {self.space: room_view(glb) if glb.exists() else ""}
+        with suppress(*UNREADABLE_ARRAYS):  # its files can still be saved
+            values[self.gait] = gait_figure(folder)
+        return values
+
+    def _early(self, visit: gr.Request, unfinished: Path) -> Values:
+        """The body of a take whose video is still being made."""
+        folder = self.studio.folder_on_show(visit, self.space)
+        with suppress(OSError):  # it was finished and moved meanwhile
+            for name in (MOTION, "motion.glb"):
+                copy_into(folder, unfinished / name)
+        return {self.video: None, self.transport: "", self.segments: ""} | self._bodies(folder)
 
     def running(
         self, visit: gr.Request, works: list[Work], then: Callable[[list[Any]], Values] | None = None
@@ -124,14 +159,9 @@ class Viewer:
             while not job.done.wait(0.15) and not job.cancelled:
                 if said != (said := self._progress(visit, job, number, len(jobs))):
                     yield {self.status: said}
-                if not body_shown and (early := job.early):
+                if not body_shown and job.unfinished:
                     body_shown = True
-                    yield {
-                        self.video: None,
-                        self.transport: "",
-                        self.space: space_figure(early),
-                        self.gait: gait_figure(early),
-                    }
+                    yield self._early(visit, job.unfinished)
             if job.result is None:
                 for later in jobs:
                     later.cancelled = True
