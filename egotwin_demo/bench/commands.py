@@ -118,7 +118,7 @@ _PARTS: dict[str, Callable[[BenchOptions, Workloads], Iterator[Table]]] = {
     "page": _page,
     "peers": _peers,
     "scaling": _scaling,
-    "full-size": lambda options, inputs: full_size_tables(options.base_model, inputs),
+    "full-size": lambda options, inputs: full_size_tables(options.base_model, inputs, options.steps),
 }
 
 

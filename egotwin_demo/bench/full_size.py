@@ -1,6 +1,7 @@
 """The paper's model, sampled the plain way and ours. Without a GPU it is scaled down, and says so."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -134,22 +135,31 @@ def _pass_table(dit: Dit, twin: Any, sampling: Sampling) -> Table:
 
 
 @torch.no_grad()
-def _speed_tables(base: Path, device: torch.device) -> list[Table]:
+def _speed_tables(base: Path, device: torch.device, steps: int | None) -> list[Table]:
     config = paper_config(str(base), base)
+    config = replace(config, steps=steps or config.steps)
     dit, sampling = random_dit(base, config.dit, device), Sampling(config, device)
     baseline, made = Baseline(dit), {}
-    made["baseline"] = sampling.row(baseline, baseline.blocks)
+
+    def measure(name: str, network: Any, blocks: Any, shortcuts: Shortcuts = EXACT) -> None:
+        made[name] = sampling.row(network, blocks, shortcuts)
+        print(
+            f"{name}: {made[name][0]['Seconds']} s", file=sys.stderr, flush=True
+        )  # the table is minutes away
+
+    measure("baseline", baseline, baseline.blocks)
     del baseline
-    made["ours, not compiled"] = sampling.row(dit, dit.transformer_blocks)
+    measure("ours, not compiled", dit, dit.transformer_blocks)
     if can_compile(device):
         compile_blocks(dit)
-        made["ours"] = sampling.row(dit, dit.transformer_blocks)
+        measure("ours", dit, dit.transformer_blocks)
     one_pass = _pass_table(dit, diffusers_twin(dit), sampling)
     if has_fp8(device):
         to_fp8(dit)
-    made["fast" + ", without FP8" * (not has_fp8(device))] = sampling.row(dit, dit.transformer_blocks, FAST)
+    measure("fast" + ", without FP8" * (not has_fp8(device)), dit, dit.transformer_blocks, FAST)
 
     size = f"{config.dit.layers} layers at width {config.dit.width}, {config.dit.video_pixels} pixels"
+    size += f", {config.steps} steps"
     table, (plain, reference) = Table(f"Sampling one window: {size}, on {device.type}", []), made["baseline"]
     for name, (row, sample) in made.items():
         change = (sample.video - reference.video).norm() / reference.video.norm()
@@ -190,7 +200,7 @@ def _memory_table(base: Path, inputs: Workloads, device: torch.device) -> Table:
     return table
 
 
-def full_size_tables(base_model: str | None, inputs: Workloads) -> Iterator[Table]:
+def full_size_tables(base_model: str | None, inputs: Workloads, steps: int | None = None) -> Iterator[Table]:
     device = best_device() if torch.cuda.is_available() else torch.device("cpu")
     if device.type == "cuda" and free_gb(device) < 22:
         raise Refusal("The full-size baseline needs 22 GB of free GPU memory.")
@@ -198,6 +208,6 @@ def full_size_tables(base_model: str | None, inputs: Workloads) -> Iterator[Tabl
     if not base.exists():
         size = FULL_SIZE if device.type == "cuda" else scaled_down(SMALL_DIT)
         write_random_base(base, size, weight_dtype(device))
-    yield from _speed_tables(base, device)
+    yield from _speed_tables(base, device, steps)
     if device.type == "cuda":
         yield _memory_table(base, inputs, device)

@@ -14,6 +14,7 @@ class BenchOptions(Options):
     only: Annotated[Part | None, Field(description=", ".join(PARTS))] = None
     jobs: Annotated[str, Field(description="time only the jobs whose names hold this text")] = ""
     image: Annotated[UserPath | None, Field(description="a photo of your own, for the examples'")] = None
+    steps: Annotated[int | None, Field(description="of the full-size model, for a shorter run", ge=4)] = None
     base_model: Annotated[
         str | None, Field(description="a real CogVideoX-5B-I2V; else one of random weights is written")
     ] = None

@@ -65,13 +65,15 @@ def diffusers_transformer(config: DitConfig, columns: int, frames: int, **more: 
 
 @torch.no_grad()
 def randomised(network: Any, dtype: torch.dtype) -> Any:
-    """Scaled so that every layer does something and none blows up."""
+    """Scaled so that every layer does something and none blows up. A GPU draws billions far sooner."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
     network = nn.Module.to(network, dtype).to_empty(device="cpu")
     for name, tensor in network.state_dict().items():
         if tensor.ndim == 1:
             tensor.normal_(float(name.endswith("weight")), 0.1)
         else:
-            tensor.normal_(0, 0.2 if "pos_embedding" in name else 0.7 * tensor[0].numel() ** -0.5)
+            spread = 0.2 if "pos_embedding" in name else 0.7 * tensor[0].numel() ** -0.5
+            tensor.copy_(torch.empty_like(tensor, device=device).normal_(0, spread))
     return network
 
 
