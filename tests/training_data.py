@@ -92,6 +92,7 @@ def cache(source):
     save_clips(import_clips(source / "mocap"), root / "mocap.npz")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shard, "SPLICED_SHARE", 0)
+        patch.setattr(shard, "MANIPULATION_SHARE", 0)
         patch.setattr(shard, "WINDOWS_PER_SHARD", 16)
         patch.setattr(clips, "WINDOWS_PER_SHARD", 16)
         patch.setattr(clips, "CLIPS_PER_SHARD", 2)

@@ -1,5 +1,7 @@
 """The causal 1D VAE over head-centric features."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from jaxtyping import Float
@@ -45,8 +47,13 @@ class MotionVae(CausalVae):
     def decode(self, latents: MotionLatents) -> Features:
         return self.from_latents(latents.mT).mT * self.feature_std + self.feature_mean
 
-    def losses(self, features: Features) -> dict[str, Float[Tensor, ""]]:
-        """The paper's four groups count equally whatever their size. Contacts are our addition."""
+    def losses(
+        self, features: Features, more: Callable[[Features, Features], Tensor] | None = None
+    ) -> dict[str, Float[Tensor, ""]]:
+        """The paper's four groups count equally whatever their size. Contacts are our addition.
+
+        `more` is a further loss, of the rebuilt features and the true ones.
+        """
         target = self.normalised(features)
         rebuilt, divergence = self.reconstruct(target.mT)
         error = rebuilt.mT - target
@@ -60,5 +67,7 @@ class MotionVae(CausalVae):
             group: sum((size[PARTS[name]].mean() for name in names), size.new_zeros(())) / len(names)
             for group, names in _LOSS_GROUPS.items()
         }
+        if more is not None:
+            losses[more.__name__] = more(rebuilt.mT * self.feature_std + self.feature_mean, features)
         contacts = 0.05 * error[..., PARTS["contacts"]].square().mean()
         return losses | {"contacts": contacts, "kl": len(_LOSS_GROUPS) * _KL_WEIGHT * divergence}

@@ -37,6 +37,11 @@ def v_towards(clean: Latents, noisy: Latents, t: Timesteps) -> Latents:
     return (signal * noisy - clean) / spread
 
 
+def clean_from(noisy: Latents, v: Latents, t: Timesteps) -> Latents:
+    signal, spread = _mix(t, noisy)
+    return signal * noisy - spread * v
+
+
 class Estimate(NamedTuple):
     """Of the clean latents, as made at timestep `t`."""
 
@@ -54,7 +59,7 @@ def denoise(
 ) -> tuple[Latents, Estimate]:
     """One DDIM step to `t_next`. Given the `last` step's estimate, one of DPM-Solver++(2M)."""
     signal, spread = _mix(t, noisy)
-    clean = aim = signal * noisy - spread * v
+    clean = aim = clean_from(noisy, v, t)
     if last is not None:
         before, now, after = (_log_snr(each, noisy) for each in (last.t, t, t_next))
         # The first and the last step are infinitely long in log-SNR, and stay first-order.

@@ -74,11 +74,14 @@ def _embedded_captions(folder: Path, config: ModelConfig, device: torch.device) 
 
 @torch.no_grad()
 def motion_set(folder: Path, config: ModelConfig, vae: MotionVae, device: torch.device) -> MotionSet:
-    flags = read_all(folder, device, ("poses", "blocked", "carried"))[0]
+    # Recordings, and caches from release 0.1, hold no constraints of their own.
+    planned = {"constrained"} & read_shard(shard_paths(folder)[0])[0].keys()
+    flags = read_all(folder, device, ("poses", "blocked", "carried", *planned))[0]
     features = read_features(folder, config, device)
     with fast_precision(device):
         latents = torch.cat([vae.encode(part.float()) for part in features.split(128)])
-    return MotionSet(vae, features, latents, texts=_embedded_captions(folder, config, device), **flags)
+    texts = _embedded_captions(folder, config, device)
+    return MotionSet(vae, features, latents, texts=texts, head_centric=not config.root_centric, **flags)
 
 
 @torch.no_grad()

@@ -1,21 +1,26 @@
 """The diffusion losses of stages two and three, with the conditions that they drop and reveal."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
-from egotwin_demo.model.constraints import constraint_tokens
+from egotwin_demo.body.constraints import ConstraintKind
+from egotwin_demo.model.constraints import Mask, constraint_tokens
 from egotwin_demo.model.dit import NOISIEST_DRAFTED, PURE_NOISE, Dit, Noisy
+from egotwin_demo.model.kinematics import EndEffectors, end_effectors
 from egotwin_demo.model.motion_vae import Features, MotionLatents, MotionVae
 from egotwin_demo.model.video_vae import VideoLatents, first_frame_only
-from egotwin_demo.sampling.schedule import CLEAN, add_noise
+from egotwin_demo.sampling.schedule import CLEAN, add_noise, clean_from
+from egotwin_demo.training.constraint_loss import constraint_miss
+from egotwin_demo.training.constraint_masks import as_planned, random_mask
 from egotwin_demo.training.loop import Losses
 
 TEXT_DROP = 0.1
+_CONSTRAINT_WEIGHT = 1.0  # for a metre
 Rows = Int[Tensor, " batch"]
 Texts = Float[Tensor, "batch tokens width"]
 
@@ -30,6 +35,8 @@ class MotionSet:
     carried: Bool[Tensor, " windows"]
     texts: Float[Tensor, "windows captions tokens width"]
     no_text: Texts | None = None  # a base model's; ours is all zeros
+    constrained: Mask | None = None  # what each window is always shown with
+    head_centric: bool = True
 
 
 @dataclass(frozen=True)
@@ -61,34 +68,42 @@ def _text(data: MotionSet, rows: Rows) -> Texts:
     return torch.where(chance(TEXT_DROP, rows)[:, None, None], data.no_text, text).float()
 
 
-def _known_mask(data: MotionSet, rows: Rows) -> Bool[Tensor, "batch poses 5"]:
-    pose = torch.arange(WINDOW_POSES, device=rows.device)
-    length = data.poses[rows, None]
-
-    def sometimes(probability: float) -> Bool[Tensor, "batch 1"]:
-        return chance(probability, rows)[:, None]
-
-    carried = data.carried[rows, None] & sometimes(0.85) | sometimes(0.04)
-    opening = (pose == 0) & sometimes(0.93) | (pose < CARRIED_POSES) & carried
-    whole = opening | (pose == (torch.rand_like(length.float()) * length).long()) & sometimes(0.04)
-    tracked = sometimes(0.07)
-    goal = (pose == length - 1) & sometimes(0.08)
-    path = whole | tracked | goal | sometimes(0.1) | data.blocked[rows, None]
-    height = whole | tracked | goal & sometimes(0.5)  # a seat is a place with a head height
-    acting = pose < length
-    return torch.stack([path, height, whole | tracked, whole, acting], dim=-1) & acting[..., None]
-
-
 def _timesteps(rows: Rows, noisy_share: float, clean_share: float) -> Int[Tensor, " batch"]:
     t = torch.randint_like(rows, PURE_NOISE + 1)
     return t.masked_fill(chance(noisy_share, rows), PURE_NOISE).masked_fill(chance(clean_share, rows), CLEAN)
 
 
-def _noisy_motion(data: MotionSet, rows: Rows, t: Int[Tensor, " batch"]) -> tuple[Noisy, MotionLatents]:
-    clean = data.latents[rows]
+class _Example(NamedTuple):
+    """A noisy motion with its constraints, and what it is scored against."""
+
+    noisy: Noisy
+    v: MotionLatents
+    mask: Mask
+    true: EndEffectors
+
+
+def _noisy_motion(data: MotionSet, rows: Rows, t: Int[Tensor, " batch"]) -> _Example:
+    clean, features = data.latents[rows], data.features[rows].float()
     latents, v = add_noise(clean, torch.randn_like(clean), t)
-    known = constraint_tokens(data.vae, data.features[rows].float(), _known_mask(data, rows))
-    return Noisy(latents, t, known), v
+    planned = None if data.constrained is None else data.constrained[rows]
+    mask, true = (
+        random_mask(data.poses[rows], data.carried[rows], data.blocked[rows], planned),
+        end_effectors(features),
+    )
+    if not data.head_centric:  # only head-centric features say where the head and the wrists are
+        mask[..., ConstraintKind.LEFT_WRIST :] = False
+        return _Example(Noisy(latents, t, constraint_tokens(data.vae, features, mask)), v, mask & False, true)
+    tokens = constraint_tokens(data.vae, as_planned(features, mask), mask, true.wrists)
+    return _Example(Noisy(latents, t, tokens), v, mask, true)
+
+
+def _constraint_loss(vae: MotionVae, example: _Example, v: MotionLatents) -> Float[Tensor, ""]:
+    """The latents' error hardly notices a hand that is 10 cm off, so the estimate is decoded and measured."""
+    clean = clean_from(example.noisy.latents, v, example.noisy.t)
+    return (
+        _CONSTRAINT_WEIGHT
+        * constraint_miss(end_effectors(vae.decode(clean)), example.true, example.mask).mean()
+    )
 
 
 def _error(predicted: Tensor, v: Tensor, t: Int[Tensor, " batch"]) -> Float[Tensor, ""]:
@@ -100,8 +115,9 @@ def text_to_motion_losses(dit: Dit, data: MotionSet, rows: Rows) -> Losses:
     # What the body does is settled at high noise, so half of the draws go there.
     t = _timesteps(rows, 0.02, 0)
     t = torch.where(chance(0.5, rows), torch.maximum(t, torch.randint_like(t, PURE_NOISE)), t)
-    motion, v = _noisy_motion(data, rows, t)
-    return {"motion": _error(dit(_text(data, rows), None, motion)[1], v, t)}
+    example = _noisy_motion(data, rows, t)
+    v = dit(_text(data, rows), None, example.noisy)[1]
+    return {"motion": _error(v, example.v, t), "constraints": _constraint_loss(data.vae, example, v)}
 
 
 def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, picked: Rows, motion_weight: float) -> Losses:
@@ -113,7 +129,7 @@ def joint_losses(dit: Dit, data: MotionSet, clips: ClipSet, picked: Rows, motion
         t_motion = torch.where(leading, t_motion // 3, t_motion)
     if dit.config.shared_timestep:
         t_video = t_motion = _timesteps(rows, 0.02, 0)
-    motion, v_motion = _noisy_motion(data, rows, t_motion)
+    motion, v_motion, *_ = _noisy_motion(data, rows, t_motion)
 
     clean, draft = clips.video[picked].float(), clips.condition[picked].float()
     latents, v_video = add_noise(clean, torch.randn_like(clean), t_video)

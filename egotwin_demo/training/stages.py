@@ -19,6 +19,7 @@ from egotwin_demo.training import datasets
 from egotwin_demo.training.capture_data.examples import Examples
 from egotwin_demo.training.capture_data.rendered import performances
 from egotwin_demo.training.capture_loss import capture_losses
+from egotwin_demo.training.constraint_loss import end_effector_miss
 from egotwin_demo.training.depth_loss import PHOTO_ARRAYS, DepthLosses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Losses
@@ -46,11 +47,12 @@ def train_motion_vae(run: Run) -> None:
     vae = run.to_train(MotionVae(run.config.motion_vae), "motion_vae")
     if not run.path("motion_vae").exists():
         vae.fit_feature_scale(sample)
+    more = None if run.config.root_centric else end_effector_miss
     _fit_vae(
         run,
         "motion_vae",
         vae,
-        lambda: vae.losses(features[draw_rows(run.batch, features)].float()),
+        lambda: vae.losses(features[draw_rows(run.batch, features)].float(), more),
         lambda: vae.encode(sample).mT,
     )
 

@@ -24,9 +24,11 @@ from egotwin_demo.training.motion_data.library import Library
 from egotwin_demo.training.motion_data.measure import pace
 from egotwin_demo.training.motion_data.moves import STYLED_WALKS
 from egotwin_demo.training.motion_data.plans import ARM_WORK, fewest_poses
+from egotwin_demo.training.motion_data.reaching import looking_level
 from egotwin_demo.training.motion_data.tracks import HEIGHT, STEP_FORWARD, TURN, Track
 
 FADE = 8
+_SEAT_CHANGES_M = (-0.13, 0.14)  # from the preset's seat: a low sofa to a stool
 _GAITS = dict.fromkeys(("walk", "steps", "walk_to", "veer", "circle"), "walk")
 _GAITS |= {name: name for name in ("run", "walk_back", "sidestep", "jumping_jacks", *STYLED_WALKS)}
 _TURN_DEGREES = {"turn": 90, "turn_around": 180, "spin": 360}
@@ -63,13 +65,18 @@ class Splicer:
     def __init__(self, library: Library, posture: str, rng: Random, ad_libs: bool = True) -> None:
         """With `ad_libs`, a walk may get a gesture that was not asked for."""
         self.library, self.posture, self.rng, self.ad_libs = library, posture, rng, ad_libs
-        self.track = tracks.held(tracks.preset(posture), FADE + rng.choice((0, 0, 1, 2)))
+        self.seated = tracks.preset("sit")
+        if rng.random() < 0.5:
+            self.seated = tracks.lifted(self.seated, np.array([rng.uniform(*_SEAT_CHANGES_M)]))
+        start = self.seated if posture == "sit" else tracks.preset(posture)
+        self.track = tracks.held(start, FADE + rng.choice((0, 0, 1, 2)))
         self.gait: Track | None = None
         self.way_down: Track | None = None
         self.resting = True
         self.events: list[Event] = []
         self.overlays: list[Callable[[Motion], Motion]] = []
         self.own_gaze: list[slice] = []  # where the head's motion is part of the action
+        self.level_gaze: list[slice] = []  # on the way to and from a seat
 
     @property
     def now(self) -> int:
@@ -96,6 +103,14 @@ class Splicer:
         else:
             self._act(action, poses, last, False)
 
+    def wait(self, poses: int) -> None:
+        self._rest(poses)
+
+    def step(self, gait: str, side: str, poses: int, size: float, turn_degrees: float) -> None:
+        """Steps of `size` times their captured length. `side` is a sidestep's direction."""
+        cycle = self._move(gait if self.library.moves[gait] else "walk", side if gait == "sidestep" else None)
+        self._stride(tracks.shortened(cycle, size), poses, turn_degrees, evenly=True)
+
     def finished(self, poses: int) -> tuple[Motion, Bool[Array, "poses 4"]]:
         if len(self.track) < poses:
             self._rest(poses - self.now)
@@ -105,6 +120,10 @@ class Splicer:
         for span in self.own_gaze:
             steadiness[span] = 0.15
         motion = _steadied(motion, np.cumsum(track[:, TURN]), ndimage.gaussian_filter1d(steadiness, 3))
+        weight = np.zeros(len(track))
+        for span in self.level_gaze:
+            weight[span] = 1
+        motion = looking_level(motion, ndimage.gaussian_filter1d(weight, 1.5, mode="nearest"))
         for overlay in self.overlays:
             motion = overlay(motion)
         return plant_feet(follow_feet(motion, contacts), contacts), contacts
@@ -220,6 +239,10 @@ class Splicer:
             return
         if self.resting and last and room > 30:
             poses += rng.randint(2, 10)
+        self.turn("Left" if sign > 0 else "Right", degrees, poses)
+
+    def turn(self, side: str, degrees: float, poses: int) -> None:
+        """On the spot, in about that many poses."""
         turn = self._move("turn", "Left")
         while np.degrees(turn[:, TURN].sum()) < degrees:
             turn = tracks.joined(turn, self._move("turn", "Left"), 4)
@@ -227,7 +250,7 @@ class Splicer:
         turn = tracks.retimed(turn, float(np.clip(len(turn) / (poses + FADE), 0.7, 1.9)))
         taper = np.hanning(len(turn) + 2)[1:-1] ** 0.7 * (np.abs(turn[:, TURN]) + 0.02)
         turn[:, TURN] = np.radians(degrees) * taper / taper.sum()
-        self._append(turn if sign > 0 else tracks.mirrored(turn))
+        self._append(turn if side == "Left" else tracks.mirrored(turn))
 
     def _fitted(self, move: Track, poses: int, fastest: float) -> Track:
         return tracks.retimed(
@@ -262,19 +285,28 @@ class Splicer:
         self.posture = "stand" if action == "stand_up" else action
         if action == "stand_up":
             down = self._nearest_way_down(before) if self.way_down is None else self.way_down
+            down = self._onto_seat(down) if before == "sit" else down
             self._append(self._fitted(tracks.backwards(down), poses, 1.6))
         elif before != action:
-            self.way_down = self._move(action)
+            self.way_down = self._onto_seat(self._move(action)) if action == "sit" else self._move(action)
             self._append(
                 np.concatenate([self._fitted(self.way_down, poses - 4, 1.6), tracks.held(self.way_down, 5)])
             )
             self.resting = action != "sit"  # seats differ, so sitting settles into the preset
+        if "sit" in (before, action):
+            self.level_gaze.append(slice(max(start - 2, 0), self.now + FADE))
         if action == "crawl":
             self._stride(self._move("crawling"), max(start + poses - self.now, FADE) + FADE)
         elif before == action:
             self._rest(16)
             return Event("stay_seated" if action == "sit" else "stand" if self.rng.random() < 0.4 else action)
         return Event("get_up" if action == "stand_up" and before in ("lie", "sit_floor") else action)
+
+    def _onto_seat(self, way_down: Track) -> Track:
+        """Ends at this seat's height, and never dips under it."""
+        heights = way_down[:, HEIGHT]
+        wanted = np.interp(heights, (heights[-1], heights.max()), (self.seated[0, HEIGHT], heights.max()))
+        return tracks.lifted(way_down, wanted - heights)
 
     def _nearest_way_down(self, posture: str) -> Track:
         moves = [self._move(posture) for _ in range(4)]
@@ -285,7 +317,7 @@ class Splicer:
         idle = self._move("idle")
         idle = np.concatenate([idle, tracks.backwards(idle)] * (poses // len(idle) + 2))[: poses + FADE]
         if self.resting or self.posture != "stand":
-            pose = tracks.preset("sit") if self.posture == "sit" and not self.resting else self.track[-1:]
+            pose = self.seated if self.posture == "sit" and not self.resting else self.track[-1:]
             sway = (idle - idle[0]) * (1 if self.posture == "stand" else 0.3)
             idle = tracks.held(pose, len(idle))
             idle[:, :HEIGHT] += sway[:, :HEIGHT]

@@ -11,9 +11,11 @@ from scipy import ndimage
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import UP
+from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.body.skeleton import ARMS, JOINT_COUNT, LEGS, MIRRORED, PELVIS
+from egotwin_demo.body.skeleton import ANKLES, ARMS, JOINT_COUNT, LEGS, MIRRORED, PELVIS
 
 ROTATIONS = slice(0, 6 * JOINT_COUNT)
 HEIGHT, STEP_LEFT, STEP_FORWARD, TURN = range(ROTATIONS.stop, ROTATIONS.stop + 4)
@@ -83,6 +85,24 @@ def retimed(track: Track, speed: float) -> Track:
     return track
 
 
+def shortened(cycle: Track, size: float) -> Track:
+    """A gait whose limbs swing, and whose steps reach, `size` times as far."""
+    cycle, standing = cycle.copy(), preset("stand")[:, : HEIGHT + 1]
+    cycle[:, : HEIGHT + 1] = standing + size * (cycle[:, : HEIGHT + 1] - standing)
+    cycle[:, STEPS] *= size
+    return cycle
+
+
+def lifted(track: Track, metres: Float[Array, " frames"]) -> Track:
+    """The pelvis is raised, and the feet stay where they are."""
+    motion = to_motion(track)[0]
+    raised = place_ankles(motion.shifted(np.outer(metres, UP)), motion.positions[:, ANKLES])
+    track = track.copy()
+    track[:, 6 : ROTATIONS.stop] = rot.to_6d(raised.Rs_parent_joint[:, 1:]).reshape(len(track), -1)
+    track[:, HEIGHT] += metres
+    return track
+
+
 def held(track: Track, frames: int) -> Track:
     """The last pose, standing still."""
     still = np.repeat(track[-1:], frames, axis=0)
@@ -102,6 +122,6 @@ def joined(first: Track, second: Track, overlap: int) -> Track:
     blend = leaving * (1 - weight) + entering * weight
     blend[:, TURN] = leaving[:, TURN] + entering[:, TURN]
     # A foot that either piece is swinging must be free, or the blend would drag it.
-    lifted = np.minimum(leaving[:, CONTACTS] + (weight > 0.85), entering[:, CONTACTS] + (weight < 0.15))
-    blend[:, CONTACTS] = np.minimum(lifted, np.maximum(leaving, entering)[:, CONTACTS])
+    swinging = np.minimum(leaving[:, CONTACTS] + (weight > 0.85), entering[:, CONTACTS] + (weight < 0.15))
+    blend[:, CONTACTS] = np.minimum(swinging, np.maximum(leaving, entering)[:, CONTACTS])
     return np.concatenate([first[: len(first) - overlap], blend, second[overlap:]])
