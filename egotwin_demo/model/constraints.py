@@ -15,8 +15,8 @@ from egotwin_demo.model.motion_vae import Features, MotionVae
 Mask = Bool[Tensor, "batch poses kinds"]
 Wrists = Float[Tensor, "batch poses 2 3 4"]  # the top three rows of each T_start_wrist
 
-_BODY_CHANNELS = TIME_COMPRESSION * (4 + 1 + 6 + 66 + 132 + 5)  # all that release 0.1 had
-CONSTRAINT_CHANNELS = _BODY_CHANNELS + TIME_COMPRESSION * 2 * (3 + 2 + 2 + 3 + 6 + 6 + 2)
+BODY_CHANNELS = TIME_COMPRESSION * (4 + 1 + 6 + 66 + 132 + 5)  # all that release 0.1 had
+CONSTRAINT_CHANNELS = BODY_CHANNELS + TIME_COMPRESSION * 2 * (3 + 2 + 2 + 3 + 6 + 6 + 2)
 _WRISTS = slice(WRIST_KINDS[0], WRIST_KINDS[1] + 1)  # a list as an index cannot be in a CUDA graph
 _HAND_ROTATIONS = slice(HAND_ROTATION_KINDS[0], HAND_ROTATION_KINDS[1] + 1)
 
@@ -27,14 +27,14 @@ def constraint_tokens(
     """The head's and whole poses' targets are read from `features`. Masked-out values have no effect."""
     body = _as_tokens(_body_values(vae, features, mask))
     if wrists is None:
-        return F.pad(body, (0, CONSTRAINT_CHANNELS - _BODY_CHANNELS))
+        return F.pad(body, (0, CONSTRAINT_CHANNELS - BODY_CHANNELS))
     return torch.cat([body, _as_tokens(_wrist_values(features, mask, wrists))], dim=-1)
 
 
 def with_wrist_channels(weight: Tensor) -> Tensor:
     """Zero-pads a matrix over the channels of release 0.1, which so ignores wrists. Others pass through."""
-    is_old = weight.ndim == 2 and weight.shape[1] == _BODY_CHANNELS
-    return F.pad(weight, (0, CONSTRAINT_CHANNELS - _BODY_CHANNELS)) if is_old else weight
+    is_old = weight.ndim == 2 and weight.shape[1] == BODY_CHANNELS
+    return F.pad(weight, (0, CONSTRAINT_CHANNELS - BODY_CHANNELS)) if is_old else weight
 
 
 def _as_tokens(poses: Float[Tensor, "batch poses values"]) -> Float[Tensor, "batch tokens channels"]:

@@ -25,11 +25,13 @@ from egotwin_demo.training.shards import make_shards
 from egotwin_demo.training.stage_data.shard import PAIRS_PER_SHARD, pair_shard
 from egotwin_demo.training.world_data.clips import CLIPS_PER_SHARD, clip_shard, trial_shard
 from egotwin_demo.training.world_data.photos import PHOTOS_PER_SHARD, photo_shard
+from egotwin_demo.training.wrist_stage import train_wrists
 
 # Each stage, with its batch size on a CPU and on a GPU.
 _STAGES = {
     "motion-vae": (stages.train_motion_vae, 96, 256),
     "text-to-motion": (stages.train_text_to_motion, 128, 512),
+    "wrists": (train_wrists, 16, 512),
     "video-vae": (stages.train_video_vae, 4, 32),
     "joint": (stages.train_joint, 4, 32),
     "depth": (stages.train_depth, 7, 50),
@@ -117,7 +119,7 @@ def start(options: TrainOptions, cpu_batch: int, gpu_batch: int, after_save: Cal
         raise Refusal("LoRA is for the joint stage of a model on a base.")
     if base and options.stage in _BASE_STAGES:
         _, cpu_batch, gpu_batch, rate = _BASE_STAGES[options.stage]
-    elif base and options.stage in ("video-vae", "stage-characters", "stage"):
+    elif base and options.stage in ("wrists", "video-vae", "stage-characters", "stage"):
         raise Refusal(f"A model on a base has no stage {options.stage}.")
     batch = options.batch or (cpu_batch if accelerator.device.type == "cpu" else gpu_batch)
     rate = options.learning_rate or (_LORA_RATE if options.lora_rank else rate)

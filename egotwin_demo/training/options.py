@@ -10,6 +10,7 @@ from egotwin_demo.options import Options
 Stage = Literal[
     "motion-vae",
     "text-to-motion",
+    "wrists",
     "video-vae",
     "joint",
     "depth",
