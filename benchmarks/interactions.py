@@ -16,8 +16,8 @@ import trimesh
 
 from egotwin_demo import Request, SceneRequest, Take, generate, prepare_scene
 from egotwin_demo.body.hands import PALM
-from egotwin_demo.body.skeleton import CONTACT_JOINTS, SIDES, WRISTS
 from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.body.skeleton import CONTACT_JOINTS, SIDES, WRISTS
 from egotwin_demo.formats.scene_folder import read_scene
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.stored_state import reopened

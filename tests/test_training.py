@@ -16,9 +16,11 @@ from safetensors.numpy import load_file
 from training_data import train
 
 from egotwin_demo import Request, Take, generate
+from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
+from egotwin_demo.model.constraints import BODY_CHANNELS
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.training.motion_data import tracks
 from egotwin_demo.training.motion_data.archive import load_clips
@@ -29,7 +31,7 @@ from egotwin_demo.training.motion_data.library import build_library
 from egotwin_demo.training.motion_data.measure import measured_events
 from egotwin_demo.training.motion_data.plans import ACTIONS
 from egotwin_demo.training.motion_data.splicing import Splicer
-from egotwin_demo.training.shards import read_shard, shard_path
+from egotwin_demo.training.shards import read_shard, shard_path, write_shard
 
 
 def test_importing_our_own_rig_changes_little(source):
@@ -176,3 +178,21 @@ def test_a_synthetic_gesture_passes_its_rule_and_standing_does_not(gesture, acti
     standing = tracks.to_motion(tracks.held(tracks.preset("stand"), 81))[0]
     assert does(action, with_gesture(standing, gesture, "Left", slice(4, 64), Random(0)))
     assert not does(action, standing)
+
+
+def test_the_wrist_stage_changes_no_weight_but_the_wrists(cache, tmp_path, capsys):
+    options = ("wrists", "--steps", "10", "--batch", "1", "--learning-rate", "1")
+    arrays, captions = read_shard(shard_path(cache / "windows", 0))
+    write_shard(shard_path(tmp_path / "windows", 0), (arrays, captions))
+    assert train(tmp_path, tmp_path / "model", *options) != 0
+    assert "reaches" in capsys.readouterr().err
+
+    arrays["constrained"][:, 8:, ConstraintKind.LEFT_WRIST] = True
+    write_shard(shard_path(tmp_path / "windows", 0), (arrays, captions))
+    assert train(tmp_path, tmp_path / "model", *options) == 0
+    old, new = (load_file(folder / "dit.safetensors") for folder in (WEIGHTS, tmp_path / "model"))
+    before, after = (tensors.pop("motion_known.weight") for tensors in (old, new))
+    assert np.array_equal(before[:, :BODY_CHANNELS], after[:, :BODY_CHANNELS])
+    assert after[:, BODY_CHANNELS:].any() and not np.array_equal(before, after)
+    for name, tensor in old.items():
+        assert_allclose(new[name], tensor, rtol=1e-6)

@@ -32,8 +32,8 @@ class _WristColumns(nn.Module):
 def train_wrists(run: Run) -> None:
     vae = run.frozen(MotionVae(run.config.motion_vae), "motion_vae")
     data = datasets.motion_set(run.cache / "windows", run.config, vae, run.device)
-    if data.constrained is None or not data.head_centric:
-        raise Refusal("The stage wrists needs a head-centric model, and a new cache of generated windows.")
+    if data.constrained is None or not data.constrained[..., WRIST_KINDS].any() or not data.head_centric:
+        raise Refusal("The stage wrists needs a head-centric model, and generated windows with reaches.")
     reaching = data.constrained[..., WRIST_KINDS].flatten(1).any(1).nonzero()[:, 0]
     dit = run.frozen(Dit(run.config.dit), "dit")
     columns, stored = _WristColumns(dit.motion_known), dit.motion_known.weight[:, BODY_CHANNELS:]
