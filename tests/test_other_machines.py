@@ -171,3 +171,8 @@ def test_a_depth_models_padding_is_removed(tmp_path):
 def test_a_video_model_is_given_english(prompt, words):
     english = in_english(prompt, load_models("compact"))
     assert all(word in english.lower() for word in words), english
+
+
+def test_the_models_libraries_load_after_opengl_has_started():
+    code = "from egotwin_demo.render.gl import renderer_name; renderer_name(); import torch._dynamo"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

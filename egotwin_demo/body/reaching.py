@@ -9,6 +9,7 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import UP
 from egotwin_demo.body.ik import place_ankles
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import ANKLES, ARMS, CHEST, HEAD, JOINT, NECK, OFFSETS, SIDES
 
 _LONGEST_REACH_M = 0.5  # a little short of a locked elbow
@@ -93,6 +94,16 @@ def with_wrist(
     local[:, arm] = rot.slerp(
         local[:, arm], Motion.from_world(motion.pelvis, world).Rs_parent_joint[:, arm], weights[:, None]
     )
+    return Motion(motion.pelvis, local)
+
+
+def with_arm_hanging(motion: Motion, side: str, weights: Float[Array, " poses"]) -> Motion:
+    """Blends an arm towards hanging as it does in a standing body, however the trunk leans."""
+    arm, world = ARMS[side], motion.Rs_world_joint.copy()
+    facing = rot.about("y", rot.heading(world[:, 0]))
+    world[:, arm] = facing[:, None] @ preset_pose("stand").Rs_world_joint[:, arm]
+    local, hanging = motion.Rs_parent_joint.copy(), Motion.from_world(motion.pelvis, world).Rs_parent_joint
+    local[:, arm] = rot.slerp(local[:, arm], hanging[:, arm], weights[:, None])
     return Motion(motion.pelvis, local)
 
 

@@ -11,13 +11,14 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import kept_above_floor, landed, plant_feet
 from egotwin_demo.body.hands import idle_fingers
 from egotwin_demo.body.motion import MOTION_FPS, Motion
-from egotwin_demo.body.reaching import crouched, leaning_to, with_head_rotation, with_wrist
+from egotwin_demo.body.reaching import crouched, leaning_to, with_arm_hanging, with_head_rotation, with_wrist
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.body.skeleton import HEAD, SIDES
 from egotwin_demo.planning.posture import gaze_rotations
 from egotwin_demo.planning.targets import Targets
 
 _GAZE_SHARE = 0.9  # the rest is the model's own head, with its bob and sway
+_CALM_SHARE = 0.9
 _STRAIGHTENING_S, _ZOOM_S = 1.1, 1.4
 
 
@@ -40,7 +41,11 @@ def on_targets(motion: Motion, targets: Targets, T_head_camera: Float[Array, "4 
     )
     gaze = gaze_rotations(targets, refined.positions[:, HEAD], T_head_camera)
     refined = with_head_rotation(refined, gaze, _GAZE_SHARE * looking)
+    # The model mimes the words with an arm of its own choice, which may not be the one that is wanted.
+    reaching = (targets.reach_weight * (targets.world.holding == "")).max(1)
+    calm = ndimage.gaussian_filter1d(ndimage.maximum_filter1d(reaching, 25), 3) * looking
     for hand, side in enumerate(SIDES):
+        refined = with_arm_hanging(refined, side, _CALM_SHARE * calm)
         refined = with_wrist(refined, side, targets.Ts_world_wrist[:, hand], targets.reach_weight[:, hand])
     refined = motion[:1].followed_by(refined[1:])
     idle = idle_fingers(refined)

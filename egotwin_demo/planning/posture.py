@@ -20,7 +20,7 @@ _EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
 _SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]
 _HAND_M, _LOAD_ASIDE_M = 0.08, np.array([0.1, -0.18, -0.17])
 _PITCHES = np.radians([-62, 40])
-_MOST_YAW = np.radians(65)
+_MOST_YAW, _MOST_YAW_WITH_LOAD = np.radians([65, 28])  # what is carried stays in view
 
 
 def _bent(
@@ -100,7 +100,11 @@ def gaze_rotations(
     aside = turn_between(0, bearing(towards) - targets.heading)
     # The bearing of what is almost underfoot swings wildly, and says little.
     range_m = np.linalg.norm(towards * FLAT, axis=1)
-    yaws = targets.heading + aside.clip(-_MOST_YAW, _MOST_YAW) * rot.ease(range_m / 0.35)
+    only_carries = (targets.world.holding != "").any(1) & (
+        (targets.world.holding != "") | (targets.reach_weight == 0)
+    ).all(1)
+    most_yaw = np.where(only_carries, _MOST_YAW_WITH_LOAD, _MOST_YAW)
+    yaws = targets.heading + aside.clip(-most_yaw, most_yaw) * rot.ease(range_m / 0.35)
     pitches = np.arctan2(towards[:, 1], range_m).clip(*_PITCHES)
     yaws, pitches = (
         ndimage.gaussian_filter1d(angles, 3.0, mode="nearest") for angles in (np.unwrap(yaws), pitches)

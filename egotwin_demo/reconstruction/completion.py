@@ -116,7 +116,9 @@ def behind_door(
 def behind_front(front: Region, owner: Box, palette: Palette, rng: Random) -> Inside:
     """The lining and the contents of a fridge, an oven, a cupboard or a drawer."""
     body_m = abs(owner.size_m @ (front.quad.normal @ owner.R_world_box))
-    size = np.append(front.quad.size_m - 0.03, np.clip(body_m - 0.03, 0.26, 0.42))
+    size = np.append(
+        front.quad.size_m - 0.03, np.clip(body_m - 0.03, 0.26 if front.quad.size_m[1] < 1.5 else 0.4, 0.42)
+    )
     T_world_opening = front.T_world_front @ rot.rigid(np.eye(3), 0.015 * UP)
     cavity = Box.placed(T_world_opening, size * [-0.5, 0, -1], size * [0.5, 1, 0] + [0, 0, 0.03])
     match OPENING[front.name].inside:
@@ -129,6 +131,8 @@ def behind_front(front: Region, owner: Box, palette: Palette, rng: Random) -> In
             ]
         case "fridge":
             group = interior("fridge", size, palette, rng)
+        case "wardrobe":
+            group = interior("wardrobe", size, palette, rng)
         case _:
             group = interior("cabinet", size, palette, rng)
     return Inside([[item.transformed(T_world_opening) for item in group]], [cavity])

@@ -46,6 +46,7 @@ from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject, numbered
 
 _NO_POINTS = np.zeros((0, 3))
+_SMALLEST_ROOM_M2 = 2.5
 _FLOOR, _CEILING, _OUTER_WALL = 0, 1, 2  # among the boxes
 
 
@@ -110,11 +111,11 @@ def _openings(
         return completion.behind_door(T_world_door, size_m, view, taken, ceiling_m, palette, rng)
 
     for front in fronts:
-        item = front_object(front, handles, fronts, palette.light)
-        if front.name == "door":
-            inside = room_behind(front.T_world_front, front.quad.size_m)
-        else:
-            inside = completion.behind_front(front, boxes[front.owner], palette, rng)
+        inside = room_behind(front.T_world_front, front.quad.size_m) if front.name == "door" else None
+        if inside and inside.walls[0].size_m[::2].prod() < _SMALLEST_ROOM_M2:
+            front, inside = replace(front, name="closet door"), None
+        inside = inside or completion.behind_front(front, boxes[front.owner], palette, rng)
+        item = front_object(front, handles, fronts, view.eye, palette.light)
         groups = completion.with_contents(replace(item, box=shown_box(view, item.vertices)), inside)
         whole = whole.joined(inside._replace(groups=groups))
     for door in (item for group in made_up for item in group if item.name == "door"):

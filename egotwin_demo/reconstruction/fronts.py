@@ -17,7 +17,7 @@ from egotwin_demo.reconstruction.regions import PROUD_M, Region
 from egotwin_demo.reconstruction.texturing import commonest_colour
 from egotwin_demo.rooms.shapes import Material, box, tube
 from egotwin_demo.scene.mesh import Mesh
-from egotwin_demo.scene.objects import Handle, Joint, SceneObject
+from egotwin_demo.scene.objects import Handle, Joint, SceneObject, Vector
 
 
 class FrontKind(NamedTuple):
@@ -34,6 +34,7 @@ OPENING = {
     "oven door": FrontKind("oven", (0.35, 1.0), (0.25, 0.7), 0.035, 0.35),
     "microwave door": FrontKind("oven", (0.25, 0.9), (0.17, 0.55)),
     "door": FrontKind("room", (0.45, 1.4), (1.5, 2.7), 0.04),
+    "closet door": FrontKind("wardrobe", (0.45, 1.4), (1.5, 2.7), 0.035),
     "cabinet door": FrontKind("cabinet", (0.18, 0.8), (0.28, 2.3)),
     "drawer": FrontKind("drawer", (0.2, 1.3), (0.08, 0.42)),
 }
@@ -91,7 +92,7 @@ def _leaves(piece: Region) -> list[Region]:
     if front.name == "fridge door":
         return _fridge_doors(front)
     if front.name == "door":
-        return _divided(front.part(1, 0, front.quad.corner[1] / height_m), 0, int(width_m / 1.25) + 1)
+        return _divided(front.part(1, 0, front.quad.corner[1] / height_m), 0, int(width_m / 1.38) + 1)
     if front.name == "oven door":
         return [front.part(1, *((front.quad.corner[1] - np.array(_OVEN_M)) / height_m).clip(0, 0.99))]
     kind, is_one = OPENING[front.name], front.name == piece.name
@@ -162,7 +163,9 @@ def opening_fronts(regions: Sequence[Region], boxes: Sequence[Box]) -> list[Regi
     return fronts
 
 
-def _handle_uv(front: Region, handles: Sequence[Region], others: Sequence[Region]) -> Float[Array, "2"]:
+def _handle_uv(
+    front: Region, handles: Sequence[Region], others: Sequence[Region], eye: Vector
+) -> Float[Array, "2"]:
     """Where a handle was found. Else at hand height, beside a twin door or on the side with more detail."""
     quad = front.quad
     width_m, height_m = quad.size_m
@@ -170,13 +173,14 @@ def _handle_uv(front: Region, handles: Sequence[Region], others: Sequence[Region
         return np.array([0.5, 0.45])
     if front.name == "oven door":
         return np.array([0.5, 0.1])
-    wanted_m = {"door": 1.0, "fridge door": 1.12}.get(front.name, 1.1)
+    wanted_m = 1.1 if front.name != "door" else 1.0
     margin = min(0.2, (0.16 if front.name == "fridge door" else 0.1) / height_m)
     v = np.clip((quad.corner[1] - wanted_m) / height_m, margin, 1 - margin)
     edge = min(0.06 / width_m, 0.2)
     for handle in handles:
-        u, own_v = quad.uv_of(handle.quad.at(np.full(2, 0.5)))
-        if handle.texture is front.texture and 0.22 < abs(u - 0.5) < 0.52 and 0 < own_v < 1:
+        ray = handle.quad.at(np.full(2, 0.5)) - eye
+        u, own_v = quad.uv_of(eye + ray * ((quad.corner - eye) @ quad.normal) / min(ray @ quad.normal, -1e-3))
+        if 0.22 < abs(u - 0.5) < 0.52 and 0 < own_v < 1:
             return np.array([np.clip(u, edge / 2, 1 - edge / 2), v if handle.quad.size_m[1] > 0.3 else own_v])
     for twin in others:
         u, own_v = quad.uv_of(twin.quad.at(np.full(2, 0.5)))
@@ -211,15 +215,16 @@ def _racks(width_m: float, height_m: float, thickness_m: float, white: Float[Arr
 
 
 def front_object(
-    front: Region, handles: Sequence[Region], others: Sequence[Region], white: Float[Array, "3"]
+    front: Region, handles: Sequence[Region], others: Sequence[Region], eye: Vector, white: Vector
 ) -> SceneObject:
     """A slab with the photo on its face, a handle, and a hinge on the side away from that, or a slide."""
     (width_m, height_m), T_world_front = front.quad.size_m, front.T_world_front
     colour = commonest_colour(front.picture.reshape(-1, 3) / 255)
-    (*_, thickness_m, bar_m), (u, v) = OPENING[front.name], _handle_uv(front, handles, others)
+    (*_, thickness_m, bar_m), (u, v) = OPENING[front.name], _handle_uv(front, handles, others, eye)
     grip = np.array([(u - 0.5) * width_m, (1 - v) * height_m, 0.045])
     along, out = np.eye(3)[0 if front.name in ("drawer", "oven door") else 1], np.eye(3)[2]
-    slab = box((-width_m / 2, 0, -thickness_m), (width_m / 2, height_m, PROUD_M / 2), Material(colour))
+    x = width_m / 2 + PROUD_M / 2  # or its edge would flicker in the side of its box
+    slab = box((-x, 0, -thickness_m), (x, height_m + PROUD_M / 2, PROUD_M / 2), Material(colour))
     bar = _bar(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), (colour + 0.7 * white) / 2)
     racks = _racks(width_m, height_m, thickness_m, white) if OPENING[front.name].inside == "fridge" else []
     side = 1 if u < 0.5 else -1
@@ -231,14 +236,16 @@ def front_object(
     }
     joint = joints.get(front.name, Joint("hinge", pivot, side * UP, np.radians(100)))
     handle, score = Handle(grip, out, along, 0.009), front.instance.score
-    item = SceneObject(front.name, "photo", (slab, bar, *racks), joint, handle, score=score)
+    item = SceneObject(
+        front.name.replace("closet ", ""), "photo", (slab, bar, *racks), joint, handle, score=score
+    )
     item, face = item.transformed(T_world_front), front.mesh()
     back = replace(
         face,
         vertices=face.vertices - (thickness_m + 2 * PROUD_M) * front.quad.normal,
         faces=face.faces[:, ::-1],
     )
-    return replace(item, meshes=(*item.meshes, face, *[back] * (front.name == "door")))
+    return replace(item, meshes=(*item.meshes, face, *[back] * (item.name == "door")))
 
 
 def shown_box(view: PointMap, points: Float[Array, "points 3"]) -> tuple[float, float, float, float]:

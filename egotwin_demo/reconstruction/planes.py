@@ -120,6 +120,11 @@ def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
     for own, mask in facing:
         for is_wall in (True, False):
             planes += _parallel_planes(view, mask & (view.wall == is_wall), own, 2, is_wall)
-    return sorted(
-        _merged(view, planes), key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum())
-    )
+    # Depth is least sure at the photo's edge, where a scrap of a plane would grow into a whole box.
+    rim = np.pad(np.zeros(np.subtract(usable.shape, 8), bool), 4, constant_values=True)
+    planes = [
+        plane
+        for plane in _merged(view, planes)
+        if plane.pixels.sum() > _FEWEST_ASKEW_PIXELS or not (plane.pixels & rim).any()
+    ]
+    return sorted(planes, key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum()))

@@ -109,7 +109,9 @@ def beyond_the_frame(region: Region, view: PointMap) -> Region:
     for axis, usual_m in enumerate(_SYMMETRIC_M[region.name]):
         seen_m, outwards = quad.size_m[axis], np.eye(2)[axis] * (0.5 + 0.05 / quad.size_m[axis])
         is_cut = ~view.project(quad.at(0.5 + np.array([-outwards, outwards])))[2]
-        more_m = max(min(usual_m, 4 * seen_m) - seen_m, 0.2 * seen_m) / max(is_cut.sum(), 1)
+        more_m = max(
+            min(usual_m, 4 * seen_m) - seen_m, 0.2 * min(seen_m, max(1.5 * usual_m - seen_m, 0.2))
+        ) / max(is_cut.sum(), 1)
         span[:, axis] += is_cut * [-1, 1] * more_m / region.face.size_m[axis]
     if region.name == "door" and quad.size_m[1] > 1.0:
         top_v, floor_v = (region.face.corner[1] - np.array([2.03, 0])) / region.face.size_m[1]

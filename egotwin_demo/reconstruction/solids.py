@@ -18,12 +18,12 @@ from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.planes import square_yaw
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, eroded, look_up, resized_mask
 from egotwin_demo.reconstruction.texturing import Material, inpainted, material_of, project_photo
-from egotwin_demo.scene.camera import sampled
+from egotwin_demo.scene.camera import pixel_centres, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.mesh import Mesh
 
 _RINGS, _SIDES = 20, 16
-_HEIGHT_FIELD_CELLS = 34
+_HEIGHT_FIELD_CELLS, _MOST_LEAN = 34, 0.9
 _GREY = Material(np.full(3, 0.5))
 
 
@@ -214,16 +214,19 @@ def inflated(cutout: Cutout) -> Mesh | None:
     uv = (pixels - 0.5 + [left, top]) / mask.shape[::-1]
 
     depth_m, size_m, cells = cutout.depth_m, cutout.size_m, cutout.cells
-    relief_m = (view.depth_m - np.percentile(view.depth_m[cells], 40)).astype(np.float32)
-    relief_m = relief_m.clip(-0.5 * size_m.max(), 0.5 * size_m.max())
-    relief_m = cv2.GaussianBlur(fill_smoothly(np.dstack([relief_m] * 3), cells)[..., 0], (0, 0), 2)
-    depths_m = depth_m + sampled(relief_m, uv[None])[0]
+    # Estimated depth is too rough for a thing's own shape, but tells which way it leans.
+    at = pixel_centres(*cells.shape[::-1])[cells]
+    offsets = np.column_stack([at - at.mean(0), np.ones(len(at))])
+    slope = np.linalg.lstsq(offsets, view.depth_m[cells])[0][:2]
+    slope *= min(1, _MOST_LEAN * size_m.min() / (np.ptp(uv @ slope) + 1e-6))
+    depths_m = depth_m + (uv - at.mean(0)) @ slope
     if foot_m := cutout.foot_depth_m:
-        depths_m *= foot_m / (depth_m + look_up(relief_m, cutout.foot_uv))
+        depths_m *= foot_m / (depth_m + (cutout.foot_uv - at.mean(0)) @ slope)
     pixel_m, reach = size_m[1] / height, inside.max()
     from_rim = inside[tuple(pixels.T[::-1])] * (np.arange(len(pixels)) < len(core))
     bulge_m = np.minimum(pixel_m * np.sqrt(from_rim * (2 * reach - from_rim)), 0.35)
-    depths_m = np.minimum(depths_m + 0.25 * bulge_m.max(), look_up(cutout.behind.depth_m, uv) - 0.005)
+    depths_m += 0.25 * bulge_m.max()
+    depths_m *= min(1, np.percentile(look_up(cutout.behind.depth_m, uv) / depths_m, 15))
     front, back = (view.eye + view.rays_at(uv) * (depths_m + k * bulge_m)[:, None] for k in (-0.45, 0.8))
 
     scale = np.array(cutout.photo.shape[1::-1]) / mask.shape[::-1]

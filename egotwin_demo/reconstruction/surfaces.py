@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.reconstruction.box_fitting import is_indoors
 from egotwin_demo.reconstruction.boxes import Box, Quad, distance_to_boxes
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
@@ -27,6 +28,8 @@ from egotwin_demo.scene.camera import pixel_centres
 _PATTERN_M = {"floor": 0.3, "ceiling": 0.0, "wall": 0.06, "furniture": 0.03}
 _UNSEEN_TEXELS_PER_M = {"floor": 120, "ceiling": 20, "wall": 50, "furniture": 70}
 _LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.5, 0.7, 0.14
+_FEATHER_M = {"floor": 0.12, "ceiling": 0.4, "wall": 0.25, "furniture": 0.0}
+_LEAST_SLOPE = 0.13
 _OCCLUSION_STEPS_M = np.array([0.07, 0.3])
 
 
@@ -94,7 +97,10 @@ def project_onto_boxes(
             pixels = pixels & usable | dilated(pixels & usable, 1) & usable & ~view.at_edge & _level_with(
                 view, behind, quad
             )
-            is_seen = partial(_is_seen, view, pixels) if pixels.sum() > 8 else None
+            # A top that is seen almost edge on would be smeared with whatever stands on it.
+            slope = rot.unit(view.eye - quad.at(np.full(2, 0.5)))[1]
+            is_smeared = box.kind == "furniture" and number == 3 and slope < _LEAST_SLOPE
+            is_seen = partial(_is_seen, view, pixels) if pixels.sum() > 8 and not is_smeared else None
             own.append(project_photo(photo, view, quad.at, quad.size_m, is_seen))
         projections.append(own)
     return projections
@@ -157,6 +163,8 @@ def textured_faces(
         shading = _shading(quad, [] if is_sky else others, box.kind == "floor")
         own = material_of([projection], _PATTERN_M[box.kind]) if box.kind == "furniture" else None
         shading *= 1 if own or is_sky else _key_light(quad, box, seen)
-        texture = inpainted(projection, own or material, shading, _UNSEEN_TEXELS_PER_M[box.kind])
+        texture = inpainted(
+            projection, own or material, shading, _UNSEEN_TEXELS_PER_M[box.kind], _FEATHER_M[box.kind]
+        )
         faces.append(Face(quad, texture))
     return faces

@@ -125,9 +125,16 @@ def _tiled(material: Material, shape: tuple[int, ...], texel_m: float) -> Pictur
 
 
 def inpainted(
-    projection: Projection, material: Material, shading: Float[Array, "some others"], texels_per_m: float = 0
+    projection: Projection,
+    material: Material,
+    shading: Float[Array, "some others"],
+    texels_per_m: float = 0,
+    feather_m: float = 0,
 ) -> UInt8[Array, "height width 3"]:
-    """`shading` lights what was not seen. `texels_per_m` is for a surface of which nothing was."""
+    """`shading` lights what was not seen. `texels_per_m` is for a surface of which nothing was.
+
+    Where the photo shows the plain material, it fades into the fill over `feather_m`.
+    """
     rows, columns = projection.seen.shape
     plain: Picture = (material.colour * cv2.resize(shading, (columns, rows))[..., None]).astype(np.float32)
     if projection.texels is None:
@@ -143,16 +150,24 @@ def inpainted(
         )
 
     # The material's own light and shade carry on for some way. Anything else on it ends within centimetres.
-    alike, gap_m = _of_material(projection, material.colour, 0), metres_from(projection.seen)
+    alike = _of_material(projection, material.colour, 0)
+    others = projection.seen & ~alike
     for source, nearness in (
         (alike, np.exp(-metres_from(alike) / 0.7)),
-        (projection.seen, np.exp(-gap_m / 0.04)),
+        (others, np.exp(-metres_from(others) / 0.04)),
     ):
         if source.any():
             plain += nearness * (fill_smoothly(projection.colours, source) - plain)
+    if feather_m:
+        wide = cv2.blur(plain, (2 * int(feather_m / projection.sample_m) + 1,) * 2)
+        plain += (wide - plain) * (1 - np.exp(-metres_from(others) / feather_m))
     size = projection.texels.shape[1::-1]
     detail = _tiled(material, projection.texels.shape, projection.sample_m / _STRIDE)
     filled = cv2.convertScaleAbs(cv2.resize(plain, size) * detail, None, 255)
     inside = cv2.distanceTransform(projection.seen.astype(np.uint8), cv2.DIST_L2, 3)
-    weight = cv2.resize(np.minimum(inside / 1.5, 1), size)
+    is_plain = cv2.blur(alike.astype(np.float32), (5, 5)) >= cv2.blur(
+        projection.seen.astype(np.float32), (5, 5)
+    )
+    feather = np.where(is_plain, max(feather_m / projection.sample_m, 1.5), 1.5).astype(np.float32)
+    weight = cv2.resize(np.minimum(inside / feather, 1), size)
     return cv2.blendLinear(projection.texels, filled, weight, 1 - weight)

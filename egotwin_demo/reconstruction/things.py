@@ -138,9 +138,22 @@ def _seat_on(mesh: Mesh, eye: Float[Array, "3"]) -> Seat | None:
     return Seat(centre + facing * max(edge_m - 0.25, 0), facing)
 
 
+def _is_upholstered(cutout: Cutout) -> bool:
+    """Wide, and with little of the floor or the wall showing through it."""
+    view, hull = cutout.view, np.zeros(cutout.cells.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(cutout.cells)[:, ::-1].astype(np.int32)), 1)
+    return bool(
+        cutout.size_m[0] > 0.62
+        and (view.floor | view.wall)[(hull > 0) & ~cutout.cells].sum() < 0.15 * hull.sum()
+    )
+
+
 def thing_of(cutout: Cutout, instance: Instance, room_yaw: float) -> SceneObject | None:
     """None if it is too thin to make a solid of."""
     noun, mesh = (instance.noun if instance.score else None), None
+    if instance.name == "chair" and _is_upholstered(cutout):
+        instance = instance._replace(name="armchair")
+        noun = instance.noun
     if noun and noun.shape == "legged" and (piece := _fitted_seat(cutout, instance.name, room_yaw)):
         return replace(piece, origin="photo", box=instance.box, score=instance.score)
     on_floor = np.percentile(cutout.view.points[cutout.cells, 1], 3) < 0.75

@@ -4,7 +4,9 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial, wraps
+from importlib import import_module
 from typing import Any, ParamSpec, TypeVar
 
 import moderngl
@@ -55,6 +57,9 @@ def on_gl_thread(function: Callable[_P, _R]) -> Callable[_P, _R]:
 @while_the_context_lasts
 def context() -> moderngl.Context:
     """On the first device that works. EGL may list one that cannot be opened, as in a container."""
+    # transformers imports Triton, whose own LLVM crashes the process if it loads after Mesa's.
+    with suppress(ImportError):
+        import_module("triton")
     egl: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
     devices = [egl | {"device_index": index} for index in range(_MOST_EGL_DEVICES)]
     errors = []
