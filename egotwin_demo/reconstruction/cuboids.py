@@ -30,6 +30,8 @@ def _fitted(view: PointMap, instance: Instance, covered: Mask, room_yaw: float) 
     inner = eroded(cells & ~covered, 1) & ~view.at_edge
     if inner.sum() < _FEWEST_CELLS or noun.footprint_m is None:
         return None
+    # Estimated depth rounds off an outline, which would be taken for a side.
+    inner = core if (core := eroded(cells, 4) & inner).sum() > _FEWEST_CELLS else inner
     yaw = square_yaw(view.normals[inner])
     yaw = room_yaw if np.cos(4 * (yaw - room_yaw)) > np.cos(4 * _SQUARE_TO_ROOM) else yaw
     R_world_box = rot.about("y", yaw)

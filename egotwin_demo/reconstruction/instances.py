@@ -21,7 +21,7 @@ from egotwin_demo.reconstruction.queries import Query, Use
 DETECTOR, SEGMENTER = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"
 _DETECTOR_SIDE, _SEGMENTER_SIDE = 768, 1024
 _CLIP_MEAN, _CLIP_SPREAD = (0.4815, 0.4578, 0.4082), (0.2686, 0.2613, 0.2758)
-_LEAST_SCORE, _LEAST_SCORE_OF_FURNITURE = 0.07, 0.15
+_LEAST_SCORE = 0.07
 _LEAST_SCORE_OF_QUERY, _SCORE_OF_ANSWER = 0.04, 0.6
 _LARGEST_SHARE = {"carry": 0.1, "open": 0.5, "other": 0.5}  # of the picture
 _LEAST_STABILITY = 0.6
@@ -67,6 +67,12 @@ def _overlaps(boxes: Float[Array, "boxes 4"]) -> Float[Array, "boxes boxes"]:
     low, high = np.maximum(boxes[:, None, :2], boxes[:, :2]), np.minimum(boxes[:, None, 2:], boxes[:, 2:])
     shared = (high - low).clip(0).prod(-1)
     return shared / (shared.diagonal() + shared.diagonal()[:, None] - shared + 1e-9)
+
+
+def least_score(name: str) -> float:
+    """A wrong solid does more harm than a wrong handle, and wrong furniture more still."""
+    noun = NOUNS[name]
+    return 0.15 if noun.size_m[1] > 1.4 else _LEAST_SCORE if noun.shape in ("front", "flat") else 0.1
 
 
 def _within(box: Float[Array, "4"], size: tuple[int, int], margin: int) -> Bool[Array, "rows columns"]:
@@ -145,7 +151,7 @@ class InstanceSegmenter:
         counts: Counter[str] = Counter()
         for index, name in enumerate(names):
             repeats = any(overlaps[index, other] > (0.3 if names[other] == name else 0.7) for other in kept)
-            doubtful = NOUNS[name].size_m[1] > 1.4 and scores[order[index]] < _LEAST_SCORE_OF_FURNITURE
+            doubtful = scores[order[index]] < least_score(name)
             if not (repeats or doubtful) and counts[name] < _MOST_OF_A_KIND * (
                 1 + (NOUNS[name].shape == "front")
             ):

@@ -107,11 +107,14 @@ def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
     """Walls first, then other upright planes, then level ones, and the largest first within each."""
     usable = usable & ~view.floor & ~view.ceiling & ~view.at_edge
     upright, bearings = usable & (np.abs(view.normals[..., 1]) < 0.55), bearing(view.normals)
-    directions = [(yaw + turn * np.pi / 2, _SQUARE_TO_ROOM) for turn in range(4)]
     askew = upright & (np.cos(4 * (bearings - yaw)) < np.cos(4 * _SQUARE_TO_ROOM))
-    facing = [(own, upright & (np.cos(bearings - own) > np.cos(slack))) for own, slack in directions]
+    # A wall that seems askew is far more often bent depth than an odd room.
+    slack = np.where(view.wall, np.pi / 4, _SQUARE_TO_ROOM)
+    facing = [
+        (own, upright & (np.cos(bearings - own) > np.cos(slack))) for own in yaw + np.arange(4) * np.pi / 2
+    ]
     for region in _regions(eroded(askew, 2)):
-        if region.sum() > _FEWEST_ASKEW_PIXELS:
+        if region.sum() > _FEWEST_ASKEW_PIXELS * (1 + 9 * view.wall[region].mean()):
             own = float(bearing(view.normals[region].mean(0)))
             alike = upright & (np.cos(bearings - own) > np.cos(_SQUARE_TO_ROOM))
             pixels = ndimage.binary_propagation(region & alike, mask=alike & dilated(region, 12))

@@ -133,7 +133,8 @@ def completed(projection: Projection, region: Region) -> Projection:
     picture = projection.texels[fine].astype(np.float32)
     inside = cv2.distanceTransform(seen.astype(np.uint8), cv2.DIST_L2, 3)
     weight = cv2.resize(np.minimum(inside / 3, 1), picture.shape[1::-1])[..., None]
-    for axis in (1,) if region.name == "door" else (1, 0):
+    # A door has one handle, so it is mirrored only sideways, and only if much of it is missing.
+    for axis in (1, 0) if region.name != "door" else (1,) if seen.mean() < 0.6 else ():
         borrowed = np.flip(weight, axis) * (1 - weight)
         picture = (picture * weight + np.flip(picture, axis) * borrowed) / (weight + borrowed + 1e-6)
         weight = weight + borrowed

@@ -194,9 +194,9 @@ def height_field(cutout: Cutout, room_yaw: float, least_m: float) -> Mesh:
     return _grid_mesh(points, uv, texture, 0.7 + 0.3 * rot.ease(points[..., 1] / 0.15))
 
 
-def inflated(cutout: Cutout) -> Mesh | None:
+def inflated(cutout: Cutout, outline: Mask) -> Mesh | None:
     """The outline, blown up about the estimated depth. The back repeats the front."""
-    view, mask = cutout.view, cutout.mask.astype(np.uint8)
+    view, mask = cutout.view, outline.astype(np.uint8)
     left, top, width, height = cv2.boundingRect(mask)
     crop = np.pad(mask[top : top + height, left : left + width], 1)
     inside = cv2.distanceTransform(crop, cv2.DIST_L2, 5)
@@ -234,7 +234,8 @@ def inflated(cutout: Cutout) -> Mesh | None:
     picture = cutout.photo[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
     if (shrink := 512 / max(picture.shape)) < 1:
         picture = cv2.resize(picture, None, None, shrink, shrink, cv2.INTER_AREA)
-    own = resized_mask(inside[1:-1, 1:-1] > min(2, reach / 2), picture.shape)
+    shown = cutout.mask[top : top + height, left : left + width]
+    own = resized_mask(shown & (inside[1:-1, 1:-1] > min(2, reach / 2)), picture.shape)
     texture = np.where(own[..., None], picture, cv2.convertScaleAbs(fill_smoothly(picture, own)))
     return Mesh(
         np.concatenate([front, back]),

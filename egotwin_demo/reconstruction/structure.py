@@ -1,6 +1,6 @@
 """The geometry of what a photo saw: boxes for its flat faces, and closed meshes for the other things."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.planes import find_planes, flattened
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, resized_mask
 from egotwin_demo.reconstruction.solids import Cutout
-from egotwin_demo.reconstruction.things import leftovers, solid_instances, thing_of
+from egotwin_demo.reconstruction.things import leftovers, resting, solid_instances, thing_of, whole_mask
 from egotwin_demo.scene.objects import SceneObject
 
 Photo = UInt8[Array, "height width 3"]
@@ -45,10 +45,18 @@ def _things(
     photo: Photo, view: PointMap, behind: DepthBuffer, solids: Sequence[Instance], flat: Mask, yaw: float
 ) -> tuple[list[SceneObject], Mask]:
     """The things that stand out from the boxes, and their cells. No unnamed one is in `flat`."""
-    made = [(solid, thing_of(Cutout(photo, view, behind, solid.mask), solid, yaw)) for solid in solids]
-    unnamed = leftovers(photo, view, behind, flat | _union([solid for solid, thing in made if thing], view))
-    made += [(solid, thing_of(Cutout(photo, view, behind, solid.mask), solid, yaw)) for solid in unnamed]
-    return [thing for _, thing in made if thing], _union([solid for solid, thing in made if thing], view)
+    made: dict[SceneObject, Instance] = {}
+
+    def add(instances: Iterable[Instance]) -> None:
+        # The lowest in the picture first, since the others may rest on them.
+        for instance in sorted(instances, key=lambda instance: -instance.box[3]):
+            cutout = Cutout(photo, view, behind, instance.mask)
+            if thing := thing_of(cutout, instance, whole_mask(instance, solids), yaw):
+                made[resting(thing, cutout, list(made))] = instance
+
+    add(solids)
+    add(leftovers(photo, view, behind, flat | _union(list(made.values()), view)))
+    return list(made), _union(list(made.values()), view)
 
 
 def _box_names(

@@ -96,10 +96,12 @@ def commonest_colour(colours: Float[Array, "count 3"]) -> Float[Array, "3"]:
     return np.median(some[alike[alike.sum(1).argmax()]], axis=0)
 
 
-def _of_material(projection: Projection, colour: Float[Array, "3"], blur_m: float) -> Array:
+def _of_material(
+    projection: Projection, colour: Float[Array, "3"], blur_m: float, slack: float = 1.4
+) -> Array:
     side = 2 * int(blur_m / projection.sample_m / 2) + 1
     return projection.seen & (
-        _distance(cv2.blur(projection.colours, (side, side)), colour) < 1.4 * _SAME_COLOUR
+        _distance(cv2.blur(projection.colours, (side, side)), colour) < slack * _SAME_COLOUR
     )
 
 
@@ -150,8 +152,10 @@ def inpainted(
         )
 
     # The material's own light and shade carry on for some way. Anything else on it ends within centimetres.
-    alike = _of_material(projection, material.colour, 0)
-    others = projection.seen & ~alike
+    alike = _of_material(projection, material.colour, 0, 2.3 if feather_m > 0.2 else 1.4)
+    others = (
+        cv2.morphologyEx((projection.seen & ~alike).astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
+    )
     for source, nearness in (
         (alike, np.exp(-metres_from(alike) / 0.7)),
         (others, np.exp(-metres_from(others) / 0.04)),
@@ -165,9 +169,6 @@ def inpainted(
     detail = _tiled(material, projection.texels.shape, projection.sample_m / _STRIDE)
     filled = cv2.convertScaleAbs(cv2.resize(plain, size) * detail, None, 255)
     inside = cv2.distanceTransform(projection.seen.astype(np.uint8), cv2.DIST_L2, 3)
-    is_plain = cv2.blur(alike.astype(np.float32), (5, 5)) >= cv2.blur(
-        projection.seen.astype(np.float32), (5, 5)
-    )
-    feather = np.where(is_plain, max(feather_m / projection.sample_m, 1.5), 1.5).astype(np.float32)
-    weight = cv2.resize(np.minimum(inside / feather, 1), size)
+    feather = 1.5 + feather_m / projection.sample_m * (1 - np.exp(-metres_from(others)[..., 0] / 0.3))
+    weight = cv2.resize(np.minimum(inside / feather, 1).astype(np.float32), size)
     return cv2.blendLinear(projection.texels, filled, weight, 1 - weight)

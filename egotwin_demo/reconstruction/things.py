@@ -19,6 +19,7 @@ from egotwin_demo.reconstruction.texturing import commonest_colour
 from egotwin_demo.rooms.seating import chair, stool
 from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.objects import Joint, SceneObject, Seat
+from egotwin_demo.scene.raycast import cast_ray
 
 _SOLID_SHAPES = ("round", "bulky", "soft", "legged")
 _SEATS = ("bed", "sofa", "armchair", "ottoman", "toilet", "bench")
@@ -55,6 +56,31 @@ def solid_instances(view: PointMap, instances: Sequence[Instance]) -> list[Insta
             divided.append(instance._replace(mask=mask))
         taken = taken | instance.mask
     return divided
+
+
+def whole_mask(instance: Instance, others: Sequence[Instance]) -> Mask:
+    """A loose thing's, with the notches filled that other things in front of it make."""
+    if not (instance.noun.portable and instance.score):
+        return instance.mask
+    mask = instance.mask.astype(np.uint8)
+    hull = cv2.fillConvexPoly(mask.copy(), cv2.convexHull(cv2.findNonZero(mask)), 1) > 0
+    covers = [other.mask for other in others if other.noun.portable and (other.mask & hull).any()]
+    return hull & dilated(np.any([instance.mask, *covers], axis=0), 3) if len(covers) > 1 else instance.mask
+
+
+def resting(thing: SceneObject, cutout: Cutout, others: Sequence[SceneObject]) -> SceneObject:
+    """Moved along the camera's rays onto the thing that its foot is seen against, so that it does not hover."""
+    eye, ray = cutout.view.eye, rot.unit(cutout.view.rays_at(cutout.foot_uv))
+    if cutout.foot_depth_m or thing.bounds[0, 1] < 0.05 or (hit := cast_ray(others, eye, ray)) is None:
+        return thing
+    offsets = thing.vertices - eye
+    scale = hit.distance_m / np.linalg.norm(offsets[(rot.unit(offsets) @ ray).argmax()])
+    if not 0.65 < scale < 1.3:
+        return thing
+    return replace(
+        thing,
+        meshes=tuple(replace(mesh, vertices=eye + scale * (mesh.vertices - eye)) for mesh in thing.meshes),
+    )
 
 
 def _shared(mask: Mask, other: Mask, of_first: bool) -> float:
@@ -148,8 +174,8 @@ def _is_upholstered(cutout: Cutout) -> bool:
     )
 
 
-def thing_of(cutout: Cutout, instance: Instance, room_yaw: float) -> SceneObject | None:
-    """None if it is too thin to make a solid of."""
+def thing_of(cutout: Cutout, instance: Instance, outline: Mask, room_yaw: float) -> SceneObject | None:
+    """None if it is too thin to make a solid of. `outline` is its mask with what is hidden of it."""
     noun, mesh = (instance.noun if instance.score else None), None
     if instance.name == "chair" and _is_upholstered(cutout):
         instance = instance._replace(name="armchair")
@@ -165,7 +191,7 @@ def thing_of(cutout: Cutout, instance: Instance, room_yaw: float) -> SceneObject
         mesh = height_field(cutout, room_yaw, 1.5 if instance.name == "bed" else 0.7)
     elif noun and noun.shape == "round":
         mesh = revolved(cutout)
-    if (mesh := mesh or inflated(cutout)) is None:
+    if (mesh := mesh or inflated(cutout, outline)) is None:
         return None
     portable = noun.portable if noun else np.ptp(mesh.vertices, axis=0).max() < _LARGEST_HANDFUL_M
     return SceneObject(
