@@ -1,10 +1,10 @@
 """The NumPy array type used in shape annotations, and the stretches of a mask."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
+Array = np.ndarray[Any, Any]  # not a `type` statement, whose alias jaxtyping cannot subscript
 
 
 def runs(mask: Array, at_least: int = 1) -> list[slice]:

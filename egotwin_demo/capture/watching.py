@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -23,7 +23,6 @@ from egotwin_demo.scene.things import FindThings
 from egotwin_demo.tracking.feature_tracks import Sightings, follow_features
 from egotwin_demo.tracking.repeats import without_repeats
 
-_Item = TypeVar("_Item")
 _STILL_FRAMES = 32
 _BACKGROUND_PIXELS = 360 * 240
 
@@ -102,7 +101,7 @@ def _observed(
     )
 
 
-def _checked(frames: Iterable[_Item], on_frame: Callable[[], None]) -> Iterator[_Item]:
+def _checked[Item](frames: Iterable[Item], on_frame: Callable[[], None]) -> Iterator[Item]:
     for frame in frames:
         on_frame()
         yield frame

@@ -4,7 +4,7 @@ import json
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +18,6 @@ from egotwin_demo.formats.scene_json import MAX_COORDINATE, parse_scene_json, re
 from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.model import Scene
 
-_T = TypeVar("_T")
 SCENE_FILES = ("scene.glb", "scene.json", "photo.jpg")
 _MAX_MEGABYTES = 500
 _MAX_MEGAPIXELS = 300
@@ -45,7 +44,7 @@ def read_scene(folder: Path) -> Scene:
     return recorded_scene(record, meshes, photo)
 
 
-def _parsed(path: Path, parse: Callable[[bytes], _T]) -> _T:
+def _parsed[T](path: Path, parse: Callable[[bytes], T]) -> T:
     """Any failure becomes a refusal that names the file."""
     try:
         if not path.is_file():

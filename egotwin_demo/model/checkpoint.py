@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -12,7 +11,6 @@ from torch import Tensor, nn
 from egotwin_demo.errors import Refusal
 
 _SCALE = ".int8_scale"
-_Network = TypeVar("_Network", bound=nn.Module)
 
 
 def write_tensors(tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
@@ -35,7 +33,7 @@ def save_network(network: nn.Module, path: Path) -> None:
     write_tensors(tensors, path)
 
 
-def load_network(network: _Network, path: Path, retired: str | None = None) -> _Network:
+def load_network[Network: nn.Module](network: Network, path: Path, retired: str | None = None) -> Network:
     """Tensors whose names start with `retired` are of a part that the network no longer has."""
     try:
         stored = load_file(path)

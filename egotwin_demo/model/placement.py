@@ -6,7 +6,7 @@ import shutil
 import sysconfig
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,6 @@ from egotwin_demo.model.blocks import Branch
 from egotwin_demo.model.config import DitConfig
 from egotwin_demo.model.dit import Dit
 
-_Network = TypeVar("_Network", bound=nn.Module)
 # Free memory that each plan needs at the paper's size. The DiT is 11.9 GB, T5 9.5, and the VAE's
 # decoding 12 whole or 4.5 in tiles.
 _GB_FOR_DIT, _GB_FOR_WHOLE_FRAMES, _GB_FOR_T5 = 18, 30, 40
@@ -67,7 +66,9 @@ def _stream(block: nn.Module, device: torch.device) -> None:
     block.register_forward_hook(drop, always_call=True)
 
 
-def placed(network: _Network, blocks: Iterable[nn.Module], device: torch.device, streamed: bool) -> _Network:
+def placed[Network: nn.Module](
+    network: Network, blocks: Iterable[nn.Module], device: torch.device, streamed: bool
+) -> Network:
     """If `streamed`, each of its `blocks` is on the device only while it runs."""
     if not streamed:
         return network.to(device)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxtyping import Float
 from torch import Tensor
@@ -27,14 +27,13 @@ from egotwin_demo.scene.estimate import GeometryEstimator
 from egotwin_demo.scene.orientation import OrientationEstimator
 from egotwin_demo.stage.network import StageNetwork
 
-_Loaded = TypeVar("_Loaded")
 one_at_a_time = threading.RLock()
 
 
-def loaded_once(load: Callable[[Any], _Loaded]) -> "cached_property[_Loaded]":
+def loaded_once[Loaded](load: Callable[[Any], Loaded]) -> "cached_property[Loaded]":
     """One load at a time: transformers changes torch's global state while it builds a model."""
 
-    def in_turn(models: "Models") -> _Loaded:
+    def in_turn(models: "Models") -> Loaded:
         with one_at_a_time:
             if load.__name__ not in vars(models):
                 vars(models)[load.__name__] = load(models)

@@ -7,14 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache, partial, wraps
 from importlib import import_module
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import moderngl
 
 from egotwin_demo.errors import Refusal
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _worker = ThreadPoolExecutor(1, "gl")
 _kept: list[Any] = []
 _MOST_EGL_DEVICES = 32
@@ -23,13 +21,13 @@ if sys.platform == "linux":
     os.environ["PYOPENGL_PLATFORM"] = "egl"  # pyrender draws into our context through PyOpenGL
 
 
-def while_the_context_lasts(function: Callable[..., _R]) -> Callable[..., _R]:
+def while_the_context_lasts[R](function: Callable[..., R]) -> Callable[..., R]:
     """A cache for what lives in the context, and has to be made again if that is lost."""
     _kept.append(cached := cache(function))
     return cached
 
 
-def _watched(job: Callable[[], _R]) -> _R:
+def _watched[R](job: Callable[[], R]) -> R:
     """A driver that was reset draws nothing and raises nothing, so it is asked."""
     gl = context()
     try:
@@ -46,9 +44,9 @@ def _watched(job: Callable[[], _R]) -> _R:
     raise Refusal(f"The renderer failed ({fault}) and has been started again; try once more.")
 
 
-def on_gl_thread(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def on_gl_thread[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
-    def submit(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+    def submit(*args: P.args, **kwargs: P.kwargs) -> R:
         return _worker.submit(_watched, partial(function, *args, **kwargs)).result()
 
     return submit

@@ -7,7 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
 from unittest.mock import patch
 
 import numpy as np
@@ -19,10 +18,9 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.errors import Refusal
 
 Shard = tuple[dict[str, Array], list[list[str]]]
-_Item = TypeVar("_Item")
 
 
-def in_workers(work: Callable[[_Item], None], items: list[_Item], workers: int, label: str) -> None:
+def in_workers[Item](work: Callable[[Item], None], items: list[Item], workers: int, label: str) -> None:
     threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     with patch.dict(os.environ, threads), ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         list(tqdm(pool.map(work, items), label, len(items), mininterval=10))
