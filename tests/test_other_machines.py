@@ -1,7 +1,9 @@
 """Broken downloads, and hardware or tools that this machine does not have, stood in for."""
 
 import json
+import selectors
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,7 @@ import moderngl
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants
 from tiny_models import TINY, inputs
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
@@ -21,6 +24,7 @@ from egotwin_demo.capture import detector_file
 from egotwin_demo.model import device, placement
 from egotwin_demo.model.base_model import fetch_base, stored_base
 from egotwin_demo.model.dit import Dit
+from egotwin_demo.model.downloads import prepare_download
 from egotwin_demo.model.pretrained import tokenizer_from_hub
 from egotwin_demo.pipeline.english import in_english
 from egotwin_demo.pipeline.loading import load_models
@@ -69,6 +73,15 @@ def test_only_the_truncated_file_of_a_base_model_is_fetched_again(base_model, sn
     weights.write_bytes(weights.read_bytes()[:-8])
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     assert stored_base("some/name") is None and fetch_base("some/name") == snapshot
+
+
+def test_a_timeout_that_stands_for_never_is_one_that_the_hubs_client_can_wait_for(snapshot, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    prepare_download("some/name")
+    with socket.create_server(("127.0.0.1", 0)) as server, selectors.DefaultSelector() as selector:
+        selector.register(server, selectors.EVENT_READ)
+        with socket.create_connection(server.getsockname()):
+            assert selector.select(constants.HF_HUB_ETAG_TIMEOUT)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from egotwin_demo.model.config import (
     Scales,
     VaeConfig,
 )
-from egotwin_demo.model.downloads import discard_damaged, is_intact
+from egotwin_demo.model.downloads import is_intact, prepare_download
 
 COGVIDEOX = "zai-org/CogVideoX-5b-I2V"
 BASE_STEPS = 50
@@ -84,7 +84,7 @@ def fetch_base(name: str) -> Path:
 
     if folder := stored_base(name):
         return folder
-    discard_damaged(name)
+    prepare_download(name)
     try:
         folder = Path(snapshot_download(name, allow_patterns=_FILES))
     except OSError as error:

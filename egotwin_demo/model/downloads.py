@@ -6,6 +6,8 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
+_LONGEST_TIMEOUT_S = 86_400
+
 
 def is_intact(path: Path) -> bool:
     """JSON has to parse, and safetensors to be as long as its header says. Other files have to exist."""
@@ -20,7 +22,16 @@ def is_intact(path: Path) -> bool:
         return False
 
 
-def discard_damaged(name: str) -> None:
+def prepare_download(name: str) -> None:
+    """Discards what is damaged, and caps the hub's timeouts: one of 25 days overflows its HTTP client."""
+    from huggingface_hub import constants
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT_S)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT_S)
+    _discard_damaged(name)
+
+
+def _discard_damaged(name: str) -> None:
     """Removes a hub model's cut-short files from the cache, so that the next download fetches them again."""
     from huggingface_hub import constants
 

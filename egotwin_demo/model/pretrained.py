@@ -12,7 +12,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.model.downloads import discard_damaged, is_intact
+from egotwin_demo.model.downloads import is_intact, prepare_download
 
 WEIGHT_OPTIONS = {"use_safetensors": True, "dtype": "float32"}
 
@@ -21,7 +21,7 @@ def _cache_first(load: Callable[..., Any], name: str) -> Any:
     """From the local cache if it is whole there, so that only the first run needs a network."""
     with suppress(Exception):  # a partial cache raises any kind, and tokenizers a bare Exception
         return load(local_files_only=True)
-    discard_damaged(name)
+    prepare_download(name)
     try:
         return load()
     except MemoryError:
