@@ -220,9 +220,11 @@ def test_only_files_in_the_meshs_own_folder_are_read(tmp_path):
         read_mesh_file(folder / "a.gltf")
 
 
-def test_an_obj_object_keeps_its_own_name_over_several_materials(tmp_path):
+@pytest.mark.parametrize("library", ["", "mtllib a.mtl\n"])
+def test_an_obj_object_keeps_its_own_name_over_several_materials(tmp_path, library):
+    (tmp_path / "a.mtl").write_text("newmtl oak_floor\nKd 1 1 0\nnewmtl cloth\nKd 1 0 0\n")
     faces = "o Sofa\nusemtl oak_floor\nf 1 2 3\nusemtl cloth\nf 1 3 4\no Cup\nusemtl cloth\nf 1 2 4\n"
-    (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n" + faces)
+    (tmp_path / "a.obj").write_text(library + "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n" + faces)
     assert sorted(part.nodes for part in read_mesh_file(tmp_path / "a.obj")) == [
         ("Cup",),
         ("Sofa",),

@@ -92,10 +92,14 @@ def read_mesh_file(path: Path) -> list[Part]:
 def _by_obj_object(parts: list[Part], content: bytes) -> list[Part]:
     """trimesh ends each name with its material's, which would part a sofa from its legs and misname both."""
     used = {name.decode(errors="replace").strip() for name in re.findall(rb"usemtl[ \t]+(.+)", content)}
+    declared = {name.decode(errors="replace").strip() for name in re.findall(rb"(?m)^[og] (.+)", content)}
 
     def without_material(name: str) -> str:
         cuts = (found.start() for found in re.finditer("_", name[:500]))
-        return next((name[:cut] for cut in cuts if cut and name[cut + 1 :] in used), name)
+        # Where the materials' file is missing, it numbers the pieces instead.
+        unnumbered = re.sub(r"_\d+$", "", name)
+        plain = unnumbered if name not in declared and unnumbered in declared else name
+        return next((name[:cut] for cut in cuts if cut and name[cut + 1 :] in used), plain)
 
     return [part._replace(nodes=tuple(map(without_material, part.nodes))) for part in parts]
 
