@@ -98,8 +98,8 @@ def two_processes(*arguments):
             rank.wait()
 
 
-def test_two_processes_shard_the_whole_model_and_resume_after_a_kill(paper_model, nymeria_cache, tmp_path):
-    options = ["train", "joint", "--start-from", paper_model, "--cache", nymeria_cache, "--out", tmp_path]
+def test_two_processes_shard_the_whole_model_and_resume_after_a_kill(paper_model, recorded_cache, tmp_path):
+    options = ["train", "joint", "--start-from", paper_model, "--cache", recorded_cache, "--out", tmp_path]
     state = tmp_path / "state/joint.safetensors"
     with two_processes(*options, "--save-every", "0.01") as ranks:
         while not state.exists():
@@ -115,7 +115,7 @@ def test_two_processes_shard_the_whole_model_and_resume_after_a_kill(paper_model
     saved = load_file(tmp_path / "dit.safetensors")
     assert saved[name].shape == (256, 64) and not any("lora" in name for name in saved)
     # One process can take over from two.
-    assert train(nymeria_cache, tmp_path, "joint", "--steps", str(steps + 20)) == 0
+    assert train(recorded_cache, tmp_path, "joint", "--steps", str(steps + 20)) == 0
     assert load_file(state)["0/0/step"] == steps + 20
     request = Request(prompt="wave", motion_only=True, steps=4, model=tmp_path, out=tmp_path / "take")
     assert np.isfinite(generate(request).motion.positions).all()
@@ -130,7 +130,7 @@ def test_two_processes_shard_the_whole_model_and_resume_after_a_kill(paper_model
         (["video-vae"], "no stage video-vae"),
     ],
 )
-def test_options_that_do_not_fit_the_folder_are_refused(paper_model, nymeria_cache, capsys, options, cause):
+def test_options_that_do_not_fit_the_folder_are_refused(paper_model, recorded_cache, capsys, options, cause):
     before = (paper_model / "dit.safetensors").read_bytes()
-    assert train(nymeria_cache, paper_model, *options) == 1
+    assert train(recorded_cache, paper_model, *options) == 1
     assert cause in capsys.readouterr().err and (paper_model / "dit.safetensors").read_bytes() == before

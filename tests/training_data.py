@@ -1,6 +1,7 @@
 """A source folder and a cache that the tests make for themselves."""
 
 import lzma
+import shutil
 
 import numpy as np
 import pytest
@@ -120,12 +121,27 @@ def train(cache, out, *arguments):
 
 
 @pytest.fixture(scope="session")
-def paper_model(base_model, nymeria_cache, tmp_path_factory):
+def recorded_cache(take, tmp_path_factory):
+    """From a plain folder, which needs no reader that this Python may lack."""
+    root = tmp_path_factory.mktemp("recordings")
+    for person in "ab":
+        (home := root / "mine" / person).mkdir(parents=True)
+        shutil.copy(take.folder / "ego.mp4", home / "walk.mp4")
+        shutil.copy(take.folder / "motion.npz", home / "walk.npz")
+        (home / "walk.txt").write_text("walk and wave")
+    assert (
+        main(["data", "--source", str(root / "mine"), "--cache", str(root / "cache"), "--workers", "1"]) == 0
+    )
+    return root / "cache"
+
+
+@pytest.fixture(scope="session")
+def paper_model(base_model, recorded_cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "paper"
     for stage in (
         ["motion-vae", "--base-model", str(base_model)],
         ["text-to-motion"],
         ["joint", "--lora-rank", "2"],
     ):
-        assert train(nymeria_cache, folder, *stage, "--steps", "10", "--batch", "2") == 0
+        assert train(recorded_cache, folder, *stage, "--steps", "10", "--batch", "2") == 0
     return folder
