@@ -15,7 +15,7 @@ from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import EYE_M, Targets, eased, in_sequence, turn_between
 from egotwin_demo.scene.objects import SceneObject, Seat, Vector
 
-_STAND_OFF_M = 0.55
+_STAND_OFFS_M = ([0.1, 0.7, 1.5, 1.95], [0.36, 0.55, 0.55, 0.25])  # by the height of what is reached for
 _FARTHEST_REACH_M = 1.0
 _SHUFFLE_M = 0.55  # a shorter way is stepped without turning to face it
 _TRIED_STANCES = 14
@@ -105,7 +105,8 @@ def stance_near(
 
 
 def go_within_reach(around: Surroundings, point: Vector, item: SceneObject | None, gait: Gait) -> Targets:
-    spot = stance_near(around, point, item, _STAND_OFF_M, _FARTHEST_REACH_M)
+    stand_off_m = float(np.interp(point[1], *_STAND_OFFS_M))
+    spot = stance_near(around, point, item, stand_off_m, _FARTHEST_REACH_M)
     return walk(around.now, around.routes.path_to(spot), gait, float(bearing(point - spot)), point)
 
 

@@ -14,7 +14,7 @@ from egotwin_demo.planning.targets import Targets, turn_between
 
 EASY_REACH_M = 0.46  # from the shoulder to the wrist; the arm is 0.52 long
 _LEANS, _SQUATS_M = (
-    grid.ravel() for grid in np.meshgrid(np.radians(np.arange(0, 76, 4)), np.arange(0, 0.53, 0.04))
+    grid.ravel() for grid in np.meshgrid(np.radians(np.arange(0, 76, 4)), np.arange(0, 0.57, 0.04))
 )
 _EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
 _SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]

@@ -10,7 +10,15 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.planes import FEWEST_PIXELS, Plane
-from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, dilated, look_up, tolerance_m
+from egotwin_demo.reconstruction.point_map import (
+    Mask,
+    PointMap,
+    Points,
+    dilated,
+    eroded,
+    look_up,
+    tolerance_m,
+)
 
 _CELLS = 72
 _STEPS, _SAMPLES = 48, 9
@@ -166,6 +174,13 @@ def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box, given: Sequenc
     rays, explained = np.moveaxis(view.rays, -1, 0).astype(np.float32, order="C"), np.zeros_like(view.floor)
     for box in given:
         explained |= _explained_by(view, box, rays)
+    exact = eroded(explained, 1)
+
+    def hides_given(box: Box) -> bool:
+        return (
+            box.cast(view.eye, rays[:, exact])[0] < view.depth_m[exact] - 0.002
+        ).sum() > FEWEST_PIXELS // 2
+
     for plane in planes:
         for _ in range(4):
             pixels = plane.pixels & ~explained
@@ -176,6 +191,10 @@ def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box, given: Sequenc
                 break
             # No two faces may coincide, or they would flicker.
             box = _solid(view, flat, plane.axis, room).padded(2e-4 * (len(boxes) % 16 + 1))
+            if hides_given(box):
+                box = replace(flat, low=flat.low - _SLAB_M * np.eye(3)[plane.axis])
+                if hides_given(box):
+                    break
             newly = _explained_by(view, box, rays) & ~explained
             if newly.sum() < FEWEST_PIXELS // 2:
                 break

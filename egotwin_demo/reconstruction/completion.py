@@ -76,7 +76,7 @@ def palette_of(
     def own_or(mask: Array, other: Float[Array, "3"]) -> Float[Array, "3"]:
         return commonest_colour(colours[mask]) if mask.mean() > 0.01 else other * white
 
-    wood, accent = own_or(woody, usual.wood), own_or(vivid, usual.accent)
+    wood, accent = own_or(woody, usual.wood), own_or(vivid, 0.25 * usual.accent + 0.75 * usual.wood.mean())
     return Palette(wall, floor, wood, (usual.fabric * white + accent) / 2, accent, 0.95 * white, white)
 
 

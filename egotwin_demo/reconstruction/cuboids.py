@@ -15,7 +15,7 @@ from egotwin_demo.reconstruction.planes import square_yaw
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, resized_mask, tolerance_m
 
 _LEAST_SCORE, _FEWEST_CELLS, _RAYS = 0.25, 120, 200
-_SQUARE_TO_ROOM = np.radians(17)
+_SQUARE_TO_ROOM = np.radians(30)
 _HIGHEST_FOOT_M = 0.3
 
 
@@ -50,6 +50,10 @@ def _fitted(view: PointMap, instance: Instance, covered: Mask, room_yaw: float) 
     width_m, depth_m = noun.footprint_m
     least_m = np.array([width_m if is_cut_off else 0.6 * width_m, depth_m])
     least_m = least_m if np.ptp(start[:, 0]) > np.ptp(start[:, 2]) else least_m[::-1]
+    for axis, more_m in zip((0, 2), (least_m - np.ptp(start, axis=0)[::2]).clip(0), strict=True):
+        away = int(start[:, axis].mean() > 0)  # what was not seen of it is on its far side
+        start[away, axis] += (2 * away - 1) * more_m
+    start[0, 1] = -eye[1] if stands else start[0, 1]
     cell_m = np.linalg.norm(view.rays[0, 1] - view.rays[0, 0]) * np.median(inside[1])
 
     def misfit(corners: Float[Array, "2 3"]) -> Array:
@@ -64,16 +68,20 @@ def _fitted(view: PointMap, instance: Instance, covered: Mask, room_yaw: float) 
                 misfit(corners),
                 (enters - leaves).clip(0) * rim[2] / cell_m,  # the outline is not filled
                 np.minimum(far - near, outside[1] - near).clip(0) * outside[2] / cell_m / 2,  # it hides more
-                np.repeat((least_m - size_m).clip(0) / 0.1, 6),
+                np.repeat((least_m - size_m).clip(0) / 0.04, 30),
                 (size_m - least_m).clip(0) / 0.5,
                 [np.ptp(corners[:, 1]) / 2, *[stands * (corners[0, 1] + eye[1]) / 0.02] * 10],
             ]
         )
 
-    corners = least_squares(residuals, start.ravel(), loss="soft_l1", max_nfev=40).x.reshape(2, 3)
+    slack_m = 3 * tolerance_m(np.median(inside[1]))
+    bounds = start.ravel() - slack_m, start.ravel() + slack_m
+    corners = least_squares(residuals, start.ravel(), bounds=bounds, loss="soft_l1", max_nfev=40).x.reshape(
+        2, 3
+    )
     box = Box(yaw, (corners[0] + eye) * [1, not stands, 1], corners[1] + eye)
     enters, leaves = _crossings(corners, inside[0])
-    fits = ((enters < leaves) & (np.abs(misfit(corners)) < 2)).mean() > 0.8
+    fits = ((enters < leaves) & (np.abs(misfit(corners)) < (3 if noun.stands else 1.3))).mean() > 0.8
     sized = box.size_m.min() > 0.02 and 0.8 * noun.size_m[0] < box.size_m.max() < 1.2 * noun.size_m[1]
     return box if fits and sized else None
 
@@ -84,7 +92,13 @@ def fit_cuboids(
     """Those that one box explains, the surest first. `covered` marks the things in front of them."""
     found: list[tuple[Instance, Box]] = []
     for instance in instances:
-        is_new = not any((instance.mask & other.mask).sum() > 0.3 * instance.mask.sum() for other, _ in found)
+        if instance.noun.footprint_m is None:
+            continue
+        shared = [
+            (instance.mask & other.mask).sum() / min(instance.mask.sum(), other.mask.sum())
+            for other, _ in found
+        ]
+        is_new = max(shared, default=0) < 0.3
         if instance.score > _LEAST_SCORE and is_new and (box := _fitted(view, instance, covered, room_yaw)):
             found.append((instance, box))
     return found

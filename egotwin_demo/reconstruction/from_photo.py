@@ -32,6 +32,7 @@ from egotwin_demo.reconstruction.structure import Photo, Structure, fit_structur
 from egotwin_demo.reconstruction.surfaces import (
     Face,
     box_materials,
+    near_part,
     project_onto_boxes,
     textured_faces,
     unseen_projections,
@@ -46,6 +47,7 @@ from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject, numbered
 
 _NO_POINTS = np.zeros((0, 3))
+_TOP = 3  # among a box's quads
 _SMALLEST_ROOM_M2 = 2.5
 _FLOOR, _CEILING, _OUTER_WALL = 0, 1, 2  # among the boxes
 
@@ -71,6 +73,7 @@ def _projected(
     covered = covered | backdrop.pixels & (behind.box != _CEILING) if backdrop else covered
     projections = project_onto_boxes(photo, view, behind, boxes, usable_pixels(view, behind, boxes, covered))
     bare = [list(six) for six in projections]
+    bare[_FLOOR][_TOP] = near_part(bare[_FLOOR][_TOP], boxes[_FLOOR].quads[_TOP], view.eye)
     for region in regions:
         at = region.owner, region.side
         if boxes[region.owner].kind != "furniture":

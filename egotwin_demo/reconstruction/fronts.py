@@ -12,11 +12,17 @@ from jaxtyping import Float, UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.ground import UP
 from egotwin_demo.reconstruction.boxes import Box
+from egotwin_demo.reconstruction.handles import (
+    LEVEL_HANDLES,
+    bar_handle,
+    handle_uv,
+    pictured_handle,
+    without_handle,
+)
 from egotwin_demo.reconstruction.point_map import PointMap
 from egotwin_demo.reconstruction.regions import PROUD_M, Region
 from egotwin_demo.reconstruction.texturing import commonest_colour
-from egotwin_demo.rooms.shapes import Material, box, tube
-from egotwin_demo.scene.fill import fill_smoothly
+from egotwin_demo.rooms.shapes import Material, box
 from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.scene.objects import Handle, Joint, SceneObject, Vector
 
@@ -49,7 +55,6 @@ _DIVIDED_INTO = {
     "dresser": "drawer",
     "nightstand": "drawer",
 }
-_LEVEL_HANDLES = {"drawer": 0.45, "oven door": 0.1}  # how far down the front
 _APPLIANCES = ("fridge", "stove", "microwave")
 _OVEN_M = (0.72, 0.26)  # the heights of its door's top and bottom
 
@@ -165,67 +170,6 @@ def opening_fronts(regions: Sequence[Region], boxes: Sequence[Box]) -> list[Regi
     return fronts
 
 
-def _handle_on(front: Region, handles: Sequence[Region], eye: Vector) -> Region | None:
-    """The largest that is seen where this kind of front has its handle, as a region of the front's face."""
-    found = []
-    for handle in handles:
-        rays = handle.quad.at(np.array([[0.0, 0], [1, 1]])) - eye
-        depths = (front.face.corner - eye) @ front.face.normal / np.minimum(rays @ front.face.normal, -1e-3)
-        own = replace(front, span=np.sort(front.face.uv_of(eye + rays * depths[:, None]), axis=0))
-        u, v = np.abs(front.quad.uv_of(own.quad.at(np.full(2, 0.5))) - 0.5)
-        is_placed = u < 0.5 if front.name in _LEVEL_HANDLES else 0.2 < u < 0.52
-        if is_placed and v < 0.5 and 0 < own.quad.size_m.min() < 0.16:
-            found.append(own)
-    return max(found, key=lambda own: own.quad.size_m.prod(), default=None)
-
-
-def _handle_uv(front: Region, handle: Region | None, others: Sequence[Region]) -> Float[Array, "2"]:
-    """Where a handle was found. Else at hand height, beside a twin door or on the side with more detail."""
-    quad = front.quad
-    width_m, height_m = quad.size_m
-    margin = min(0.2, (0.16 if front.name == "fridge door" else 0.1) / height_m)
-    v = np.clip((quad.corner[1] - (1.0 if front.name == "door" else 1.1)) / height_m, margin, 1 - margin)
-    edge = min(0.06 / width_m, 0.2)
-    if handle:
-        u, own_v = quad.uv_of(handle.quad.at(np.full(2, 0.5)))
-        return np.array([np.clip(u, edge / 2, 1 - edge / 2), v if handle.quad.size_m[1] > 0.3 else own_v])
-    if front.name in _LEVEL_HANDLES:
-        return np.array([0.5, _LEVEL_HANDLES[front.name]])
-    for twin in others:
-        u, own_v = quad.uv_of(twin.quad.at(np.full(2, 0.5)))
-        is_beside = 0.7 < abs(u - 0.5) < 1.4 and 0.3 < own_v < 0.7
-        if twin.texture is front.texture and twin.name == front.name and is_beside:
-            return np.array([edge if u < 0 else 1 - edge, v])
-    # Hinges and frames run along an edge, but a handle stands out a little way in, at one height.
-    grey = cv2.resize(front.picture.mean(-1), (32, 32), interpolation=cv2.INTER_AREA)
-    detail = np.abs(grey - np.median(grey, axis=0))[max(int(32 * v) - 5, 1) : min(int(32 * v) + 5, 31)]
-    return np.array([edge if detail[:, 2:10].sum() > detail[:, -10:-2].sum() else 1 - edge, v])
-
-
-def _without_handle(front: Region, handle: Region) -> tuple[Region, Vector]:
-    """The front with the flat picture of its handle inpainted, and the handle's colour."""
-    assert front.texture is not None
-    margin = 0.012 / front.face.size_m
-    rows, columns = replace(handle, span=handle.span + [-margin, margin]).cells(front.texture.shape)
-    known = np.ones(front.texture.shape[:2], bool)
-    known[rows, columns] = False
-    own = front.cells(known.shape)
-    texture = np.where(
-        known[own][..., None], front.picture, cv2.convertScaleAbs(fill_smoothly(front.picture, known[own]))
-    )
-    colours = handle.picture.reshape(-1, 3) / 255
-    oddness = np.abs(colours - np.median(texture, axis=(0, 1)) / 255).sum(1)
-    colour = np.median(colours[oddness >= np.percentile(oddness, 75)], axis=0)
-    return replace(front, face=front.quad, span=np.array([[0.0, 0], [1, 1]]), texture=texture), colour
-
-
-def _bar(centre: Float[Array, "3"], along: Float[Array, "3"], length_m: float, colour: Array) -> Mesh:
-    """A bar handle in a front's frame, with its ends bent back to the front."""
-    steps = [(-1, 0), (-1, 0.8), (-0.8, 1), (0.8, 1), (1, 0.8), (1, 0)]
-    path = [centre * [1, 1, out] + along * length_m / 2 * side for side, out in steps]
-    return tube(path, 0.009, Material(colour, gloss=1), 8)
-
-
 def _racks(width_m: float, height_m: float, thickness_m: float, white: Float[Array, "3"]) -> list[Mesh]:
     """The lining and the racks on the inside of a fridge's door."""
     x, z, plastic = width_m / 2 - 0.025, -thickness_m, Material(0.95 * white)
@@ -243,21 +187,21 @@ def front_object(
     """A slab with the photo on its face, a handle, and a hinge on the side away from that, or a slide."""
     (width_m, height_m), T_world_front = front.quad.size_m, front.T_world_front
     colour = commonest_colour(front.picture.reshape(-1, 3) / 255)
-    (*_, thickness_m, bar_m), pictured = OPENING[front.name], _handle_on(front, handles, eye)
-    (u, v), metal = _handle_uv(front, pictured, others), (0.4 * colour + 0.5 * white)
+    (*_, thickness_m, bar_m), pictured = OPENING[front.name], pictured_handle(front, handles, eye)
+    (u, v), metal = handle_uv(front, pictured, others), (0.4 * colour + 0.5 * white)
     if pictured:
         (front, metal), bar_m = (
-            _without_handle(front, pictured),
+            without_handle(front, pictured),
             float(pictured.quad.size_m.max().clip(0.1, 0.6)),
         )
     grip = np.array([(u - 0.5) * width_m, (1 - v) * height_m, 0.045])
-    along, out = np.eye(3)[0 if front.name in _LEVEL_HANDLES else 1], np.eye(3)[2]
+    along, out = np.eye(3)[0 if front.name in LEVEL_HANDLES else 1], np.eye(3)[2]
     x = width_m / 2 + PROUD_M / 2  # or its edge would flicker in the side of its box
     slab = box((-x, 0, -thickness_m), (x, height_m + PROUD_M / 2, PROUD_M / 2), Material(colour))
     slab = replace(
         slab, colours=(slab.colours + 2 * colour) / 3
     )  # the photo's light is in its colour already
-    bar = _bar(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), metal)
+    bar = bar_handle(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), metal)
     racks = _racks(width_m, height_m, thickness_m, white) if OPENING[front.name].inside == "fridge" else []
     side = 1 if u < 0.5 else -1
     pivot = np.array([side * width_m / 2, 0, 0])

@@ -35,7 +35,7 @@ NOUNS: dict[str, Noun] = {
     "counter": Noun("boxy", (0.6, 6.0)),
     "table": Noun("boxy", (0.4, 3.5)),
     "desk": Noun("boxy", (0.6, 3.0)),
-    "cabinet": Noun("boxy", (0.45, 3.5)),
+    "cabinet": Noun("boxy", (0.45, 3.5), footprint_m=(0.6, 0.33)),
     "dresser": Noun("boxy", (0.45, 3.0), footprint_m=(0.9, 0.45), stands=True),
     "wardrobe": Noun("boxy", (1.2, 3.5), footprint_m=(1.0, 0.55), stands=True),
     "bookcase": Noun("boxy", (0.45, 3.5), footprint_m=(0.8, 0.3)),

@@ -35,11 +35,13 @@ def square_yaw(normals: Float[Array, "points 3"]) -> float:
 
 
 def room_yaw(view: PointMap, along_wall_in_camera: Float[Array, "3"] | None) -> float:
-    """Straight edges tell it best. Without them the normals do."""
-    if along_wall_in_camera is not None:
-        along_wall = view.T_world_camera[:3, :3] @ along_wall_in_camera
-        return square_yaw(rot.unit(along_wall * [1, 0, 1])[None])
-    return square_yaw(view.normals[~view.at_edge & ~view.ceiling])
+    """Straight edges tell it best, unless the normals show that they are those of diagonal tiles."""
+    by_normals = square_yaw(view.normals[~view.at_edge & ~view.ceiling])
+    if along_wall_in_camera is None:
+        return by_normals
+    along_wall = view.T_world_camera[:3, :3] @ along_wall_in_camera
+    by_edges = square_yaw(rot.unit(along_wall * [1, 0, 1])[None])
+    return by_edges if np.cos(4 * (by_edges - by_normals)) > -0.3 else by_normals
 
 
 def _regions(mask: Mask) -> Iterator[Mask]:

@@ -17,6 +17,7 @@ from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, dilate
 from egotwin_demo.reconstruction.texturing import (
     Material,
     Projection,
+    commonest_colour,
     inpainted,
     material_of,
     project_photo,
@@ -115,6 +116,14 @@ def _level_with(view: PointMap, behind: DepthBuffer, quad: Quad) -> Mask:
     return np.abs((view.eye - quad.corner) @ quad.normal + behind.depth_m * (view.rays @ quad.normal)) < 0.05
 
 
+def near_part(projection: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
+    """Far off, a floor shows glare and blur more than its own material."""
+    if not projection.seen.any():
+        return projection
+    ranges_m = np.linalg.norm(quad.at(pixel_centres(*projection.seen.shape[::-1])) - eye, axis=-1)
+    return projection._replace(seen=projection.seen & (ranges_m < 1.7 * ranges_m[projection.seen].min()))
+
+
 def _area_m2(projections: Sequence[Projection]) -> float:
     return sum(projection.seen.sum() * projection.sample_m**2 for projection in projections)
 
@@ -125,7 +134,7 @@ def _floor_material(projections: Sequence[Projection], white: Float[Array, "3"])
     if own is None:
         planks = boards().astype(np.float32)
         return Material(white * [0.6, 0.47, 0.35], planks / planks.mean((0, 1)), 1.3)
-    return own._replace(colour=own.colour + max(_DARKEST_FLOOR - own.colour.mean(), 0))
+    return own._replace(colour=(own.colour + 0.02) * max(_DARKEST_FLOOR / (own.colour.mean() + 0.02), 1))
 
 
 def box_materials(
@@ -136,16 +145,28 @@ def box_materials(
     def of_kind(kind: str) -> list[Projection]:
         return [one for box, six in zip(boxes, projections, strict=True) if box.kind == kind for one in six]
 
-    wall = Material((material_of(of_kind("wall")) or Material(0.9 * white)).colour)
+    # The commonest colour may be that of a wall in shadow, which would make all the room gloomy.
+    colours = np.concatenate([0.9 * white[None], *(one.colours[one.seen] for one in of_kind("wall"))])
+    wall = Material(commonest_colour(colours[colours.mean(1) >= np.percentile(colours.mean(1), 45)]))
     ceiling = material_of(of_kind("ceiling")) or Material((wall.colour + white) / 2)
     usual = {"floor": _floor_material(of_kind("floor"), white), "ceiling": Material(ceiling.colour)}
-    materials = []
+    materials: dict[Box, Material] = {}
     for box, six in zip(boxes, projections, strict=True):
         own = material_of(six, _PATTERN_M[box.kind]) if box.kind in ("furniture", "wall") else None
-        if own and box.kind == "wall" and not (_area_m2(six) > _LEAST_WALL_M2 and own.differs_from(wall)):
-            own = None
-        materials.append(own or usual.get(box.kind, wall))
-    return materials
+        if own and (box.kind == "furniture" or _area_m2(six) > _LEAST_WALL_M2 and own.differs_from(wall)):
+            materials[box] = own
+
+    def borrowed(box: Box) -> Material:
+        """A leg that was not seen is made of what it holds up."""
+        above = box.padded(np.array([0, 0.05, 0]))
+        held = (
+            own
+            for other, own in materials.items()
+            if other.kind == box.kind == "furniture" and other.overlaps(above)
+        )
+        return next(held, usual.get(box.kind, wall))
+
+    return [materials.get(box) or borrowed(box) for box in boxes]
 
 
 def textured_faces(

@@ -69,7 +69,7 @@ def whole_mask(instance: Instance, others: Sequence[Instance]) -> Mask:
 
 
 def resting(thing: SceneObject, cutout: Cutout, others: Sequence[SceneObject]) -> SceneObject:
-    """Moved along the camera's rays onto the thing that its foot is seen against, so that it does not hover."""
+    """Moved along the camera's rays onto the thing that its foot is seen against, or it would hover."""
     eye, ray = cutout.view.eye, rot.unit(cutout.view.rays_at(cutout.foot_uv))
     if cutout.foot_depth_m or thing.bounds[0, 1] < 0.05 or (hit := cast_ray(others, eye, ray)) is None:
         return thing
