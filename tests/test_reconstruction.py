@@ -7,6 +7,15 @@ import pytest
 from conftest import hit_at
 
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.pipeline.initial_state import InitialState
+from egotwin_demo.planning.grounding import Grounding
+from egotwin_demo.planning.intents import Intent
+from egotwin_demo.planning.mentions import Mention
+from egotwin_demo.planning.navigation import Gait
+from egotwin_demo.planning.plan import Infeasible
+from egotwin_demo.planning.surroundings import Surroundings
+from egotwin_demo.planning.targets import Targets
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.reconstruction.instances import Instance
@@ -143,3 +152,22 @@ def test_a_pattern_is_repeated_but_a_single_mark_is_not():
         for own in (stripes, marked)
     )
     assert stripy.std() > 0.1 and plain is None
+
+
+def grounded(scene, *nouns, last=None):
+    around = Surroundings(scene, Targets.of(InitialState.in_scene(scene, preset_pose("stand")).animation))
+    return Grounding(around, Intent("pick_up", tuple(map(Mention, nouns))), Gait(), last=last).grounded()
+
+
+def test_the_photos_own_bottle_is_meant_and_none_is_taken_through_a_shut_door(scene):
+    assert grounded(scene, "bottle", last=shown(scene, "fridge").id).item is shown(scene, "bottle")
+    bare = replace(scene, objects=tuple(item for item in scene.objects if item is not shown(scene, "bottle")))
+    with pytest.raises(Infeasible, match="shut"):
+        grounded(bare, "bottle", "fridge")
+
+
+def test_a_thing_on_the_floor_is_within_reach(scene):
+    bottle = shown(scene, "bottle")
+    dropped = bottle.transformed(rot.rigid(np.eye(3), np.array([0.3, -bottle.bounds[0, 1], -1.3])))
+    scene = replace(scene, objects=tuple(dropped if item is bottle else item for item in scene.objects))
+    assert grounded(scene, "bottle").item is dropped

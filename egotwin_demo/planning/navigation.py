@@ -120,6 +120,9 @@ def go_to(around: Surroundings, point: Vector, item: SceneObject | None, gait: G
     away_m = np.linalg.norm((routes.spots[:, None] - outline)[..., ::2], axis=-1).min(1)
     costs = np.abs(away_m - 0.6) + 0.3 * routes.distances_m(point) + 0.06 * routes.costs
     spot = routes.spots[costs.argmin()]
+    # A long counter is faced squarely, and not towards its middle.
+    nearest = spot.clip(*item.bounds) * FLAT + point[1] * UP
+    point = nearest + rot.unit(point - nearest) * min(np.linalg.norm(point - nearest), 0.35)
     walked = walk(around.now, routes.path_to(spot), gait, float(bearing(point - spot)), point)
     return walked, float(away_m[costs.argmin()] - 1.0)
 

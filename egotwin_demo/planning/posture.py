@@ -19,7 +19,7 @@ _LEANS, _SQUATS_M = (
 _EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
 _SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]
 _HAND_M, _LOAD_ASIDE_M = 0.08, np.array([0.1, -0.18, -0.17])
-_PITCHES = np.radians([-62, 40])
+_PITCHES = np.radians([-74, 40])
 _MOST_YAW, _MOST_YAW_WITH_LOAD = np.radians([65, 28])  # what is carried stays in view
 
 

@@ -97,10 +97,11 @@ class Referents:
             "top": -2 * height_m.clip(max=1.6), "bottom": 2 * height_m,
         }  # fmt: skip
         last = scene.by_id.get(self.last or "")
-        is_at_hand = last and (item.id == last.id or gap_m(last, item.centre) < 0.3)
+        is_at_hand = last and (item.id == last.id or gap_m(last, item.centre) < 0.4)
+        is_revealed = is_at_hand and last and (item.id == last.id or opens(last))
         is_made_up = item.origin == "made-up" and scene.photo is not None
         return (
-            (_MADE_UP if is_made_up and not is_at_hand else -3 * min(item.score, 0.6))
+            (_MADE_UP if is_made_up and not is_revealed else -3 * min(item.score, 0.6))
             + (0 if is_called(item, mention.name) else 5 if item.name.endswith(" door") else 1.5)
             + 0.25 * gap_m(item, now.eye)
             + 0.3 * abs(height_m - 1.0)
@@ -120,7 +121,9 @@ class Referents:
             item: min((_misplacement(item, others[0].relation, one) for one in landmarks), default=0)
             for item in items
         }
-        there = [item for item in items if misplaced[item] < min(*misplaced.values(), _NEAR_M) + _SAME_PLACE_M]
+        there = [
+            item for item in items if misplaced[item] < min(*misplaced.values(), _NEAR_M) + _SAME_PLACE_M
+        ]
         return sorted(there, key=lambda item: self._unlikeliness(item, mention) + 6 * misplaced[item])
 
     def named(self, mentions: Sequence[Mention]) -> list[SceneObject]:

@@ -74,10 +74,12 @@ class Surroundings:
     def can_see(
         self, eye: Vector, point: Vector, item: SceneObject | None = None, slack_m: float = 0.12
     ) -> bool:
-        """Whether nothing fixed or shut lies between, but for `item` and the last `slack_m`."""
+        """Whether nothing shut lies between, and nothing fixed but `item` or in the last `slack_m`."""
         solid = [other for other in self._solids if item is None or other.id != item.id]
         hit = cast_ray(solid, eye, point - eye)
-        return hit is None or bool(hit.distance_m > np.linalg.norm(point - eye) - slack_m)
+        return hit is None or bool(
+            hit.distance_m > np.linalg.norm(point - eye) - slack_m * (hit.item.handle is None)
+        )
 
     @cached_property
     def _solids(self) -> list[SceneObject]:

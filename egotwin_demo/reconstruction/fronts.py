@@ -201,7 +201,8 @@ def front_object(
     slab = replace(
         slab, colours=(slab.colours + 2 * colour) / 3
     )  # the photo's light is in its colour already
-    bar = bar_handle(grip, along, min(bar_m, 0.6 * front.quad.size_m @ along[:2]), metal)
+    room_m = 1.9 * min(v, 1 - v) * height_m if along[1] else 0.6 * width_m
+    bar = bar_handle(grip, along, bar_m := min(bar_m, room_m), metal)
     racks = _racks(width_m, height_m, thickness_m, white) if OPENING[front.name].inside == "fridge" else []
     side = 1 if u < 0.5 else -1
     pivot = np.array([side * width_m / 2, 0, 0])
@@ -211,7 +212,9 @@ def front_object(
         "door": Joint("hinge", pivot - thickness_m * out, -side * UP, np.radians(92)),
     }
     joint = joints.get(front.name, Joint("hinge", pivot, side * UP, np.radians(100)))
-    handle, score = Handle(grip, out, along, 0.009), front.instance.score
+    # A long bar is held where it is nearest to the height of the elbow.
+    rise_m = np.clip(1.1 - T_world_front[1, 3] - grip[1], -0.35 * bar_m, 0.35 * bar_m) * along[1]
+    handle, score = Handle(grip + rise_m * UP, out, along, 0.009), front.instance.score
     item = SceneObject(
         front.name.replace("closet ", ""), "photo", (slab, bar, *racks), joint, handle, score=score
     )

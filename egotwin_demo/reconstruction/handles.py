@@ -65,7 +65,7 @@ def handle_uv(front: Region, handle: Region | None, others: Sequence[Region]) ->
     edge = min(0.06 / width_m, 0.2)
     if handle:
         u, own_v = quad.uv_of(handle.quad.at(np.full(2, 0.5)))
-        return np.array([np.clip(u, edge / 2, 1 - edge / 2), v if handle.quad.size_m[1] > 0.3 else own_v])
+        return np.array([np.clip(u, edge / 2, 1 - edge / 2), own_v])
     if front.name in LEVEL_HANDLES:
         return np.array([0.5, LEVEL_HANDLES[front.name]])
     for twin in others:

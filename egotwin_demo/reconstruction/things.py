@@ -64,8 +64,9 @@ def whole_mask(instance: Instance, others: Sequence[Instance]) -> Mask:
         return instance.mask
     mask = instance.mask.astype(np.uint8)
     hull = cv2.fillConvexPoly(mask.copy(), cv2.convexHull(cv2.findNonZero(mask)), 1) > 0
-    covers = [other.mask for other in others if other.noun.portable and (other.mask & hull).any()]
-    return hull & dilated(np.any([instance.mask, *covers], axis=0), 3) if len(covers) > 1 else instance.mask
+    in_front = [other.mask for other in others if other.noun.portable and other.box[3] > instance.box[3]]
+    covers = [mask for mask in in_front if (mask & hull).any()]
+    return hull & dilated(np.any([instance.mask, *covers], axis=0), 3) if covers else instance.mask
 
 
 def resting(thing: SceneObject, cutout: Cutout, others: Sequence[SceneObject]) -> SceneObject:

@@ -57,6 +57,7 @@ def interior(kind: Kind, size: Point, palette: Palette, rng: Random) -> Group:
     room = (width - 0.04, height / len(levels) - _SHELF_M - 0.005, reach)
     for y in levels[-4:]:
         names = rng.choices(_STOCK[kind], k=min(3, 1 + int(width / 0.25)) if kind == "fridge" else 1)
+        names = ["bottle", *names[1:]] if kind == "fridge" and y in levels[-3:-1] else names
         things += things_on(names, (0, y, -0.015 - reach / 2), room, palette, rng)
     dim = 1.0 if kind == "fridge" else 0.85
     things = [[replace(item, meshes=tuple(shaded(mesh, dim) for mesh in item.meshes))] for (item,) in things]
