@@ -95,10 +95,14 @@ def stance_near(
     costs = np.where(away_m < farthest_m, np.abs(away_m - range_m) + 0.06 * routes.costs, np.inf)
     if not np.isfinite(costs).any():
         raise Infeasible("no way leads to within reach of it")
+    # A thing of a photo may be sunk a little into what it stands on, and so may a point that was clicked.
+    slack_m = 0.01 if item and item.origin != "photo" and item.joint else 0.12
     for _ in range(_TRIED_STANCES):
         spot = routes.spots[costs.argmin()]
         # The eyes come down to what is low.
-        if np.isfinite(costs.min()) and around.can_see(spot + min(EYE_M, point[1] + 0.45) * UP, point, item):
+        if np.isfinite(costs.min()) and around.can_see(
+            spot + min(EYE_M, point[1] + 0.45) * UP, point, item, slack_m
+        ):
             return spot
         costs[routes.distances_m(spot) < 0.16] = np.inf
     raise Infeasible("something is shut or in the way")

@@ -21,7 +21,7 @@ from egotwin_demo.reconstruction.queries import Query, Use
 DETECTOR, SEGMENTER = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"
 _DETECTOR_SIDE, _SEGMENTER_SIDE = 768, 1024
 _CLIP_MEAN, _CLIP_SPREAD = (0.4815, 0.4578, 0.4082), (0.2686, 0.2613, 0.2758)
-_LEAST_SCORE = 0.07
+_LEAST_SCORE = 0.06
 _LEAST_SCORE_OF_QUERY, _SCORE_OF_ANSWER = 0.04, 0.6
 _LARGEST_SHARE = {"carry": 0.1, "open": 0.5, "other": 0.5}  # of the picture
 _LEAST_STABILITY = 0.6
@@ -70,9 +70,9 @@ def _overlaps(boxes: Float[Array, "boxes 4"]) -> Float[Array, "boxes boxes"]:
 
 
 def least_score(name: str) -> float:
-    """A wrong solid does more harm than a wrong handle, and wrong furniture more still."""
+    """Small things score low. A wrong soft one is a blob, and wrong furniture does more harm still."""
     noun = NOUNS[name]
-    return 0.15 if noun.size_m[1] > 1.4 else _LEAST_SCORE if noun.shape in ("front", "flat") else 0.1
+    return 0.15 if noun.size_m[1] > 1.4 else 0.1 if noun.shape == "soft" else _LEAST_SCORE
 
 
 def _within(box: Float[Array, "4"], size: tuple[int, int], margin: int) -> Bool[Array, "rows columns"]:
