@@ -25,7 +25,7 @@ from egotwin_demo.reconstruction.scale import camera_height_m
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.model import Scene
 
-_LOWEST_STANDING_EYE_M = 1.1
+_LOWEST_STANDING_EYE_M = 0.85
 _NEARLY_UPRIGHT_M = 0.07
 _STRETCHES = (1.0, 1.2, 1.5, 1.8, 2.2, 2.7, 3.5, 5.0, 8.0)
 _HEAD_CLEARANCE_M = 0.5

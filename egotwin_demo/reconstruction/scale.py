@@ -11,7 +11,7 @@ from egotwin_demo.scene.camera import facing_forward
 from egotwin_demo.scene.geometry import Geometry
 
 _USUAL_HEIGHT_M = 1.5
-_PLAUSIBLE_M = (0.85, 2.1)
+_PLAUSIBLE_M = (0.7, 2.1)
 _WORKTOPS_M = {"counter": 0.91, "stove": 0.91, "sink": 0.9, "desk": 0.75, "bed": 0.58}
 
 
