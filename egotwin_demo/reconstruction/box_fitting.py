@@ -24,7 +24,7 @@ _CELLS = 72
 _STEPS, _SAMPLES = 48, 9
 _WALL_THICKNESS_M, _FURNITURE_DEPTH_M, _UNSEEN_WIDTH_M = 0.14, 0.66, 0.35
 _SLAB_M = 0.035
-_LEG_M = 0.05
+_LEG_M, _LOWEST_LINTEL_M = 0.05, 1.3
 _FARTHEST_WALL_M = 45.0
 _HIGHEST_CEILING_M = 8.0
 _NEAR_GROUND_M = np.array([6, 0.1, 7])
@@ -137,6 +137,8 @@ def _solid(view: PointMap, flat: Box, axis: int, room: Box) -> Box:
     if flat.kind == "wall":
         for way, sign, most_m in ((1, -1, flat.low[1] + 0.05), (1, 1, room.high[1] - flat.high[1] + 0.05)):
             box = grown(box, way, sign, most_m, not_free, inset_m)
+        if box.low[1] < _LOWEST_LINTEL_M:  # furniture against it hides its foot
+            box = replace(box, low=box.low * [1, 0, 1])
         is_whole = box.size_m[1] > room.size_m[1] - 0.1
         reach_m = anywhere_m if is_whole and flat.size_m[:2].prod() > 0.5 else 0.3
         for sign in (-1, 1):
@@ -201,6 +203,14 @@ def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box, given: Sequenc
             boxes.append(box)
             explained |= newly
     return boxes
+
+
+def attached(boxes: Sequence[Box], fixed: Sequence[Box]) -> list[Box]:
+    """Those that touch the `fixed` ones, or do so through each other. Small ones that float are noise."""
+    held = [*fixed, *(box for box in boxes if box.kind == "wall" or np.sort(box.size_m)[1] > 0.45)]
+    while more := [box for box in boxes if box not in held and any(map(box.padded(0.06).overlaps, held))]:
+        held += more
+    return [box for box in boxes if box in held]
 
 
 def legs_under(top: Box, others: Sequence[Box]) -> Iterator[Box]:

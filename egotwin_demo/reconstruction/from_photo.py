@@ -32,6 +32,7 @@ from egotwin_demo.reconstruction.structure import Photo, Structure, fit_structur
 from egotwin_demo.reconstruction.surfaces import (
     Face,
     box_materials,
+    cleared_top,
     near_part,
     project_onto_boxes,
     textured_faces,
@@ -49,6 +50,7 @@ from egotwin_demo.scene.objects import SceneObject, numbered
 _NO_POINTS = np.zeros((0, 3))
 _TOP = 3  # among a box's quads
 _SMALLEST_ROOM_M2 = 2.5
+_LET_IN = ("sink", "stove")  # which do lie flat in a counter
 _FLOOR, _CEILING, _OUTER_WALL = 0, 1, 2  # among the boxes
 
 
@@ -80,6 +82,11 @@ def _projected(
             bare[at[0]][at[1]] = without(bare[at[0]][at[1]], [region])
         if is_symmetric(region):
             projections[at[0]][at[1]] = completed(projections[at[0]][at[1]], region)
+    for index, box in enumerate(boxes):
+        if box.kind == "furniture":
+            flat = [one for one in regions if (one.owner, one.side) == (index, _TOP) and one.name in _LET_IN]
+            top = projections[index][_TOP]
+            projections[index][_TOP] = cleared_top(top, without(top, flat), box.quads[_TOP], view.eye)
     materials = box_materials(boxes, bare, completion.white_of(photo))
     if backdrop:
         sky = Material(sky_colour(photo, view), np.ones((2, 2, 3), np.float32))

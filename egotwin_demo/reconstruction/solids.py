@@ -154,8 +154,8 @@ def _footprint(cutout: Cutout, room_yaw: float, least_m: float) -> Box:
     return box
 
 
-def height_field(cutout: Cutout, room_yaw: float, least_m: float) -> Mesh:
-    """A top that follows the depth, and sides down to the floor. It grows unseen to `least_m`."""
+def height_field(cutout: Cutout, room_yaw: float, least_m: float, is_level: bool) -> Mesh:
+    """A top that is level or follows the depth, and sides down to the floor. It grows unseen to `least_m`."""
     view, box = cutout.view, _footprint(cutout, room_yaw, least_m)
     counts = np.maximum(box.size_m[::2] / box.size_m[::2].max() * _HEIGHT_FIELD_CELLS, 5).astype(int)
     own = view.points[cutout.cells] @ box.R_world_box
@@ -171,6 +171,7 @@ def height_field(cutout: Cutout, room_yaw: float, least_m: float) -> Mesh:
     columns = np.stack([x, tops, z], -1)[:, :, None] * np.linspace([1, 0.1, 1], 1, 12) @ box.R_world_box.T
     solid = ~view.is_free(columns) | cutout.shows(columns)
     tops = ndimage.gaussian_filter(ndimage.median_filter(tops * solid.mean(-1), 3), 0.8, mode="nearest")
+    tops = np.full_like(tops, min(np.median(own[:, 1]), 0.95)) if is_level else tops
 
     points = np.pad(np.stack([x, tops, z], -1), ((3, 3), (3, 3), (0, 0)), mode="edge")
     for ring, share in ((2, 0.92), (1, 0.6), (0, 0.0)):  # a rounded edge, then straight down

@@ -9,8 +9,15 @@ from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.reconstruction.backdrop import Backdrop, fit_backdrop
-from egotwin_demo.reconstruction.box_fitting import fit_boxes, is_indoors, legs_under, shell_of
-from egotwin_demo.reconstruction.boxes import Box
+from egotwin_demo.reconstruction.box_fitting import (
+    attached,
+    fit_boxes,
+    grown,
+    is_indoors,
+    legs_under,
+    shell_of,
+)
+from egotwin_demo.reconstruction.boxes import Box, distance_to_boxes
 from egotwin_demo.reconstruction.cuboids import fit_cuboids, with_cuboids
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.instances import Instance
@@ -59,6 +66,11 @@ def _things(
     return list(made), _union(list(made.values()), view)
 
 
+def _touches(thing: SceneObject, boxes: Sequence[Box], things: Sequence[SceneObject]) -> bool:
+    others = [Box.around(other.vertices, 0) for other in things if other.score]
+    return bool(distance_to_boxes(thing.vertices, [*boxes, *others]).min() < 0.06)
+
+
 def _box_names(
     view: PointMap, behind: DepthBuffer, boxes: Sequence[Box], instances: Sequence[Instance]
 ) -> list[Instance | None]:
@@ -82,12 +94,13 @@ def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[I
     in_front = _union(solids, view)
     cuboids = fit_cuboids(view, instances, in_front, room.yaw)
     view, in_cuboids = with_cuboids(view, cuboids, in_front), _union([one for one, _ in cuboids], view)
-    pieces = [box for _, box in cuboids]
+    # What nothing is seen under goes on down, as a fridge does behind a counter.
+    pieces = [grown(box, 1, -1, box.low[1] * (box.low[1] < 1.3), view.is_hidden, 0.05) for _, box in cuboids]
     backdrop = None if is_indoors(room) else fit_backdrop(view, in_front)
     taken = in_cuboids | backdrop.pixels if backdrop else in_cuboids
     planes = find_planes(replace(view, wall=view.wall & (backdrop is None)), ~in_front & ~taken, room.yaw)
     view = flattened(view, planes)
-    fitted = fit_boxes(view, planes, room, pieces)
+    fitted = attached(fit_boxes(view, planes, room, pieces), shell_of(room) + pieces)
     tops = [top for top in fitted if top.kind == "furniture" and top.size_m[1] < 0.25]
     boxes = (
         shell_of(room) + pieces + fitted + [leg for top in tops for leg in legs_under(top, pieces + fitted)]
@@ -95,6 +108,7 @@ def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[I
     behind = DepthBuffer.of(view, boxes)
     asked = _union([one for one in instances if one.use == "open"], view)
     things, covered = _things(photo, view, behind, solids, taken | asked, room.yaw)
+    things = [thing for thing in things if thing.score or _touches(thing, boxes, things)]
     return Structure(
         view, boxes, _box_names(view, behind, boxes, instances), behind, things, covered, backdrop
     )

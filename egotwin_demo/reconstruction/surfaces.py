@@ -22,6 +22,7 @@ from egotwin_demo.reconstruction.texturing import (
     material_of,
     project_photo,
     unseen,
+    without_clutter,
 )
 from egotwin_demo.rooms.textures import boards
 from egotwin_demo.scene.camera import pixel_centres
@@ -30,7 +31,7 @@ _PATTERN_M = {"floor": 0.3, "ceiling": 0.0, "wall": 0.06, "furniture": 0.03}
 _UNSEEN_TEXELS_PER_M = {"floor": 120, "ceiling": 20, "wall": 50, "furniture": 70}
 _LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.5, 0.7, 0.14
 _FEATHER_M = {"floor": 0.12, "ceiling": 0.4, "wall": 0.25, "furniture": 0.0}
-_LEAST_SLOPE = 0.13
+_SMEARING_SLOPES = (0.12, 0.33)  # below the first, even its own grain is
 _OCCLUSION_STEPS_M = np.array([0.07, 0.3])
 
 
@@ -98,10 +99,7 @@ def project_onto_boxes(
             pixels = pixels & usable | dilated(pixels & usable, 1) & usable & ~view.at_edge & _level_with(
                 view, behind, quad
             )
-            # A top that is seen almost edge on would be smeared with whatever stands on it.
-            slope = rot.unit(view.eye - quad.at(np.full(2, 0.5)))[1]
-            is_smeared = box.kind == "furniture" and number == 3 and slope < _LEAST_SLOPE
-            is_seen = partial(_is_seen, view, pixels) if pixels.sum() > 8 and not is_smeared else None
+            is_seen = partial(_is_seen, view, pixels) if pixels.sum() > 8 else None
             own.append(project_photo(photo, view, quad.at, quad.size_m, is_seen))
         projections.append(own)
     return projections
@@ -114,6 +112,15 @@ def unseen_projections(box: Box) -> list[Projection]:
 def _level_with(view: PointMap, behind: DepthBuffer, quad: Quad) -> Mask:
     """Where the nearest box is within a few centimetres of this quad's plane, as at its creases."""
     return np.abs((view.eye - quad.corner) @ quad.normal + behind.depth_m * (view.rays @ quad.normal)) < 0.05
+
+
+def cleared_top(top: Projection, bare: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
+    """From a low angle, what stands on a top is smeared across it, and is left out. `bare` lacks its sink."""
+    slope, material = rot.unit(eye - quad.at(np.full(2, 0.5)))[1], material_of([bare])
+    if slope > _SMEARING_SLOPES[1] or material is None:
+        return top
+    plain = without_clutter(bare, material.colour) & (slope > _SMEARING_SLOPES[0])
+    return top._replace(seen=plain | top.seen & ~bare.seen, material=Material(material.colour))
 
 
 def near_part(projection: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
@@ -183,6 +190,7 @@ def textured_faces(
         is_sky = box.kind in ("wall", "ceiling") and not is_indoors(room)
         shading = _shading(quad, [] if is_sky else others, box.kind == "floor")
         own = material_of([projection], _PATTERN_M[box.kind]) if box.kind == "furniture" else None
+        own = projection.material or own
         shading *= 1 if own or is_sky else _key_light(quad, box, seen)
         texture = inpainted(
             projection, own or material, shading, _UNSEEN_TEXELS_PER_M[box.kind], _FEATHER_M[box.kind]

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.reconstruction.point_map import PointMap, Points
+from egotwin_demo.reconstruction.point_map import PointMap, Points, dilated
 from egotwin_demo.scene.camera import pixel_centres, sampled
 from egotwin_demo.scene.fill import Picture, detail_tile, fill_smoothly, grain
 
@@ -40,6 +40,7 @@ class Projection(NamedTuple):
     colours: Picture
     seen: Bool[Array, "rows columns"]
     sample_m: float
+    material: Material | None = None  # if that is not its commonest
 
 
 def _grid(size_m: Float[Array, "2"], texels_per_m: float) -> Float[Array, "rows columns 2"]:
@@ -115,6 +116,11 @@ def material_of(projections: Sequence[Projection], pattern_m: float = 0.0) -> Ma
     assert largest.texels is not None
     tile = detail_tile(largest.texels, largest.colours, _of_material(largest, colour, pattern_m), colour)
     return Material(colour, tile, 1.0 if tile is None else len(tile) * largest.sample_m / _STRIDE)
+
+
+def without_clutter(projection: Projection, colour: Float[Array, "3"]) -> Bool[Array, "rows columns"]:
+    """What was seen of a material, clear of all else."""
+    return projection.seen & ~dilated(projection.seen & ~_of_material(projection, colour, 0, 2.0), 2)
 
 
 def _tiled(material: Material, shape: tuple[int, ...], texel_m: float) -> Picture:

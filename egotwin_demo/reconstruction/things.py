@@ -189,7 +189,7 @@ def thing_of(cutout: Cutout, instance: Instance, outline: Mask, room_yaw: float)
         and cutout.mask.sum() > 0.5 * np.ptp(cutout.outline_uv, axis=0).prod() * cutout.mask.size
     )
     if on_floor and (noun.shape == "bulky" if noun else is_large):
-        mesh = height_field(cutout, room_yaw, 1.5 if instance.name == "bed" else 0.7)
+        mesh = height_field(cutout, room_yaw, 1.5 if instance.name == "bed" else 0.7, is_level=noun is None)
     elif noun and noun.shape == "round":
         mesh = revolved(cutout)
     if (mesh := mesh or inflated(cutout, outline)) is None:

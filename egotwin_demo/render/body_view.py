@@ -24,10 +24,11 @@ from egotwin_demo.render.scene import SceneState, scene_drawer
 from egotwin_demo.scene.animation import WorldTrack
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.raycast import cast_ray
 
 _FRUSTUM_DEPTH_M = 0.25
 _OBSERVER_LENS, _OBSERVER_RANGE_M = Lens.from_fov(36), (0.5, 100.0)
-_CUT_BEFORE_M = 0.4
+_CUT_BEFORE_M, _SIDES_DEGREES = 0.4, (-48, 48, -100, 100)
 _SUN = rot.unit(np.array([0.35, 1.0, 0.45]))
 _BACKGROUND = (0.93, 0.94, 0.96)
 _ORANGE, _SHADOW = np.array([0.95, 0.45, 0.1]), np.array([0.62, 0.64, 0.69])
@@ -45,7 +46,11 @@ def render_body_view(
     world: WorldTrack | None = None,
 ) -> Iterator[UInt8[Array, "size size 3"]]:
     """In the `scene`, cut away before the body, or else on a chequered floor."""
-    Ts_world_observer, world = _observer_path(motion, fps, scene), world or WorldTrack.still(len(motion))
+    world = world or WorldTrack.still(len(motion))
+    Ts_world_observer = _observer_path(motion, fps, scene, _SIDES_DEGREES[0])
+    if scene and world.displacements:  # an open door is not cut away, so it must not stand in between
+        paths = [_observer_path(motion, fps, scene, side) for side in _SIDES_DEGREES]
+        Ts_world_observer = min(paths, key=lambda path: _times_hidden(scene, world, motion, path))
     for first in range(0, len(motion), _FRAMES_PER_JOB):
         part, mesh = slice(first, first + _FRAMES_PER_JOB), smplx or body_mesh()
         yield from _render(
@@ -53,17 +58,32 @@ def render_body_view(
         )
 
 
-def _observer_path(motion: Motion, fps: float, scene: Scene | None) -> Float[Array, "frames 4 4"]:
+def _observer_path(
+    motion: Motion, fps: float, scene: Scene | None, side_degrees: float
+) -> Float[Array, "frames 4 4"]:
     """Follows loosely, so that travel shows: from the front, or from beside a scene's first view."""
     followed = smoothed_keeping_ends(motion.pelvis, fps / 3.2)  # so that continued takes join up
     followed[:, 1] = 0.92
-    yaw, pitch = np.radians((42, -14) if scene is None else (-48, -22))
+    yaw, pitch = np.radians((42, -14) if scene is None else (side_degrees, -22))
     yaw += 0 if scene is None else rot.heading(scene.T_world_camera[:3, :3])
     R_world_observer = rot.about("y", yaw) @ rot.about("x", pitch)
     distance_m = 3.7 if scene is None else 4.1
     return rot.rigid(
         np.tile(R_world_observer, (len(motion), 1, 1)), followed + distance_m * R_world_observer[:, 2]
     )
+
+
+def _times_hidden(
+    scene: Scene, world: WorldTrack, motion: Motion, Ts_world_observer: Float[Array, "frames 4 4"]
+) -> int:
+    """In how many of about twenty poses something that has moved hides the hips."""
+    count = 0
+    for pose in range(0, len(motion), len(motion) // 20 + 1):
+        moved = [scene.by_id[key].transformed(T) for key, T in world.at(pose).items()]
+        eye, hips = Ts_world_observer[pose, :3, 3], motion.pelvis[pose]
+        hit = cast_ray(moved, eye, hips - eye)
+        count += bool(hit and hit.distance_m < np.linalg.norm(hips - eye))
+    return count
 
 
 def _draw_scene(
