@@ -64,7 +64,7 @@ def _observer_path(
     """Follows loosely, so that travel shows: from the front, or from beside a scene's first view."""
     followed = smoothed_keeping_ends(motion.pelvis, fps / 3.2)  # so that continued takes join up
     followed[:, 1] = 0.92
-    yaw, pitch = np.radians((42, -14) if scene is None else (side_degrees, -22))
+    yaw, pitch = np.radians((42, -14) if scene is None else (side_degrees, -27))
     yaw += 0 if scene is None else rot.heading(scene.T_world_camera[:3, :3])
     R_world_observer = rot.about("y", yaw) @ rot.about("x", pitch)
     distance_m = 3.7 if scene is None else 4.1

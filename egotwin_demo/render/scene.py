@@ -16,12 +16,14 @@ from egotwin_demo.render.gl import on_gl_thread, while_the_context_lasts
 from egotwin_demo.scene.camera import Lens, PanoramaLens
 from egotwin_demo.scene.mesh import Mesh, merged_by_texture
 from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.objects import STRUCTURE
 
 _SHADER = Path(__file__).with_name("scene.glsl")
 _CLIP_DISTANCE_0 = 0x3000
 _NO_CUT = np.array([0, 0, 0, 1.0])
 _MIP_LEVELS = 3  # beyond that, an atlas's charts bleed into each other
 _PHOTO_FADE_M = 0.45
+_LOW_M = (1.1, 1.4)  # the tops of low furniture, and of what stands on it
 
 
 class SceneState(NamedTuple):
@@ -30,13 +32,32 @@ class SceneState(NamedTuple):
     displacements: Mapping[str, Float[Array, "4 4"]] = {}
     photo_weight: float | None = None  # given one, alpha marks what lies within the photo's frame
     occluders: Float[Array, "4 4"] | None = None
-    cut: Float[Array, "4"] | None = None  # a plane that removes all but the floor on its negative side
+    cut: Float[Array, "4"] | None = None  # a plane that removes all that is tall on its negative side
 
 
 def photo_weights(scene: Scene, Ts_world_camera: Float[Array, "frames 4 4"]) -> Float[Array, " frames"]:
     """How much of the photo itself to project over the meshes: all of it from where it was taken."""
     away_m = np.linalg.norm(Ts_world_camera[:, :3, 3] - scene.T_world_camera[:3, 3], axis=1)
     return (1 - rot.ease(away_m / _PHOTO_FADE_M)) * (scene.photo is not None)
+
+
+def _never_cut(scene: Scene) -> set[str]:
+    """Floors, and low furniture with all that is in it or on it, which hides little more than the feet."""
+    low = [item for item in scene.objects if item.bounds[1, 1] < _LOW_M[1] and item.name not in STRUCTURE]
+    pieces = [
+        item.bounds[:, ::2]
+        for item in low
+        if not item.joint
+        and item.bounds[1, 1] < _LOW_M[0]
+        and np.ptp(item.bounds[:, ::2], axis=0).min() > 0.45
+    ]
+    lows, highs = np.reshape(pieces, (-1, 2, 2)).swapaxes(0, 1)
+    held = (
+        item
+        for item in low
+        if ((lows - 0.06 < item.centre[::2]) & (item.centre[::2] < highs + 0.06)).all(1).any()
+    )
+    return {item.id for item in held} | {item.id for item in scene.objects if item.name == "floor"}
 
 
 class SceneDrawer:
@@ -57,9 +78,10 @@ class SceneDrawer:
         self.buffers.release()
         self.moving, self.buffers, scene = moving, Canvas(), self.scene
         groups: dict[str, list[Mesh]] = {}
+        uncut = _never_cut(scene)
         # Near things first, so that less is shaded and then drawn over.
         for item in sorted(scene.objects, key=lambda item: np.ptp(item.bounds, axis=0).max()):
-            key = item.id if item.id in moving else "floor" if item.name == "floor" else ""
+            key = item.id if item.id in moving else "uncut" if item.id in uncut else ""
             groups.setdefault(key, []).extend(item.meshes)
         self.meshes = [(key, mesh) for key, own in groups.items() for mesh in merged_by_texture(own)]
         self._triangles: dict[moderngl.Program, list[moderngl.VertexArray]] = {}
