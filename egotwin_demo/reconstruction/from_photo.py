@@ -17,7 +17,7 @@ from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.completion import Inside
 from egotwin_demo.reconstruction.fronts import front_object, opening_fronts, shown_box
 from egotwin_demo.reconstruction.instances import Instance
-from egotwin_demo.reconstruction.passages import passages
+from egotwin_demo.reconstruction.passages import passages, with_passages
 from egotwin_demo.reconstruction.planes import room_yaw
 from egotwin_demo.reconstruction.point_map import point_map
 from egotwin_demo.reconstruction.regions import (
@@ -206,9 +206,8 @@ def scene_from_photo(
     fixed = _flat_objects(structure, regions, cavities)
     fixed += _box_objects([*boxes, *inside.walls], faces, names, cavities)
     if structure.backdrop:
-        fixed.append(
-            SceneObject("wall", "photo", (backdrop_mesh(photo, view, structure.backdrop, room.yaw),))
-        )
+        fronts = with_passages(backdrop_mesh(photo, view, structure.backdrop, room.yaw), around)
+        fixed.append(SceneObject("wall", "photo", (fronts,)))
 
     objects = numbered(groups + made_up + inside.groups + [[item] for item in fixed])
     lighting = lighting_of(photo, geometry.lens, T_world_camera[:3, :3])
