@@ -18,6 +18,25 @@ POSITIONAL = {
     "lift": ("take",),
     "capture": ("video",),
 }
+# What a value must be, by the limit that it broke, or by how pydantic's name for the problem starts.
+_LIMITS = {
+    "ge": "at least {:g}",
+    "le": "at most {:g}",
+    "gt": "more than {:g}",
+    "lt": "less than {:.0f}",
+    "expected": "{}",
+    "max_length": "no longer than {}",
+}
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "bool": "true or false",
+    "string": "text",
+    "path": "a path",
+    "tuple": "a list of values",
+    "missing": "longer",
+}
 
 
 def as_a_shell_reads_it(path: Path) -> Path:
@@ -58,4 +77,12 @@ def _sentence(problem: Any) -> str:
         return f"The option {name} is required."
     if problem["type"] == "extra_forbidden":
         return f"There is no option called {name!r}."
-    return f"The value of {name} cannot be {problem['input']!r:.60}: {problem['msg'].lower()}."
+    return f"The value of {name} cannot be {problem['input']!r:.60}: it must be {_wanted(problem)}."
+
+
+def _wanted(problem: Any) -> str:
+    kind, limits = problem["type"], problem.get("ctx", {})
+    for limit, words in _LIMITS.items():
+        if limit in limits:
+            return words.format(limits[limit])
+    return next((words for start, words in _KINDS.items() if kind.startswith(start)), "of another kind")

@@ -20,7 +20,7 @@ from egotwin_demo.cli import main
         (["--prompt", "walk " * 999], "limit of 1000 characters"),
         (["--seconds", "86400"], "seconds must be from 1 to 60"),
         (["--seconds", "nan"], "seconds must be from 1 to 60"),
-        (["--seed", "lucky"], "seed cannot be 'lucky'"),
+        (["--seed", "lucky"], "seed cannot be 'lucky': it must be a whole number"),
         (["--pose", "handstand"], "stand, sit or crouch"),
         (["--pose", "nowhere.bvh"], "no motion file at nowhere.bvh"),
         (["--mode", "tm2v"], "needs the option motion"),

@@ -18,16 +18,19 @@ from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from starlette.datastructures import Headers
 
-from egotwin_demo import Refusal
+from egotwin_demo import Refusal, Take
 from egotwin_demo.formats.scene_folder import SCENE_FILES
+from egotwin_demo.ui.compare_panel import differences
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Jobs
 from egotwin_demo.ui.offered_models import OfferedModels
+from egotwin_demo.ui.orders import Order
 from egotwin_demo.ui.origins import OwnOriginOnly
 from egotwin_demo.ui.scene_sources import SceneSource, write_scene_zip
 from egotwin_demo.ui.scratch import Scratch
 from egotwin_demo.ui.settings import asked_in, values_of
 from egotwin_demo.ui.studio import Studio
+from egotwin_demo.ui.timeline import plan_options
 
 OLD_NAME = "20260101-120000-000abcd"
 
@@ -42,7 +45,7 @@ def test_sessions_take_turns_and_one_failure_or_cancel_stops_no_other():
     [broken] = jobs.submit("broken", [lambda job: 1 / 0])
     [gone] = jobs.submit("gone", [noting("gone")])
     [patient] = jobs.submit("patient", [noting("patient")])
-    assert jobs.turns_before("patient") == 3
+    assert [jobs.ahead_of(job) for job in (patient, *greedy)] == [3, 0, 4, 5]
     jobs.cancel("gone")
     with pytest.raises(Refusal, match="many takes waiting"):
         jobs.submit("greedy", [noting("more")] * 10)
@@ -50,6 +53,47 @@ def test_sessions_take_turns_and_one_failure_or_cancel_stops_no_other():
     greedy[-1].done.wait()
     assert order == ["greedy 0", "patient", "greedy 1", "greedy 2"]
     assert (patient.result, gone.result) == ("patient", None) and "ZeroDivisionError" in broken.failure
+
+
+def test_a_cancelled_order_still_joins_what_it_has_made():
+    jobs, reached, gate = Jobs(), threading.Event(), threading.Event()
+
+    def slow(job):
+        reached.set()
+        gate.wait()
+        job.progress(0.5, "Performing")
+
+    works = [lambda job: "A", slow, lambda job: "C", lambda job: "joined"]
+    order = Order("three", None, jobs.submit("tab", works), dict)
+    unbegun = Order("two", None, jobs.submit("tab", works[2:]), dict)
+    reached.wait()
+    order.cancel()
+    unbegun.cancel()
+    gate.set()
+    unbegun.jobs[-1].done.wait()
+    assert [job.result for job in order.jobs + unbegun.jobs] == ["A", None, None, "joined", None, None]
+
+
+def test_two_takes_that_differ_only_in_their_photo_are_told_apart(take):
+    other = Take(take.folder, take.record | {"inputs": {"image": "0" * 64}})
+    assert [line.split("|")[1] for line in differences([take, other]).splitlines()[2:]] == [" Photo "]
+
+
+def test_a_timeline_and_a_lens_come_back_from_their_take(take, tmp_path):
+    rows = [["Walk forward.", 3], ["open the door", ""]]
+    (tmp_path / "source").mkdir()
+    options = plan_options([*rows, ["", ""]], tmp_path / "source")
+    values = values_of(take.record["request"] | options | {"prompt": "", "fov": 70}, tmp_path)
+    assert (values["use_timeline"], values["timeline"], values["fov"]) == (True, rows, "70")
+
+
+def test_a_mesh_finds_the_files_that_were_uploaded_with_it(tmp_path):
+    uploads = [tmp_path / "1/room.mtl", tmp_path / "2/room.obj"]
+    for path in uploads:
+        path.parent.mkdir()
+        path.write_text(path.name)
+    [mesh] = SceneSource.of_uploads(*uploads).request.source
+    assert (mesh.read_text(), mesh.with_suffix(".mtl").read_text()) == ("room.obj", "room.mtl")
 
 
 def test_the_quota_takes_the_oldest_temporary_files_and_spares_fresh_ones(monkeypatch):
@@ -105,12 +149,13 @@ def test_a_damaged_take_json_restores_nothing(content, tmp_path):
 @pytest.fixture
 def studio(monkeypatch, tmp_path):
     monkeypatch.setenv("GRADIO_TEMP_DIR", "")
+    monkeypatch.setenv("EGOTWIN_SCENE_CACHE", str(tmp_path / "scenes"))  # deleting would empty the shared one
     return Studio(tmp_path / "my takes", OfferedModels(tmp_path / "my runs/first"))
 
 
 def test_a_takes_zip_serves_as_a_scene_and_other_files_say_why_not(take, tmp_path):
     take.write_zip(tmp_path / "take.zip")
-    folder = SceneSource.of_upload(tmp_path / "take.zip").prepared()
+    folder = SceneSource.of_uploads(tmp_path / "take.zip").prepared()
     assert {path.name for path in folder.iterdir()} == set(SCENE_FILES)
     assert (folder / "scene.glb").read_bytes() == (take.folder / "source/scene/scene.glb").read_bytes()
     with zipfile.ZipFile(tmp_path / "other.zip", "w") as other:
@@ -118,7 +163,7 @@ def test_a_takes_zip_serves_as_a_scene_and_other_files_say_why_not(take, tmp_pat
     (tmp_path / "cut.zip").write_bytes((tmp_path / "take.zip").read_bytes()[:5000])
     for name, cause in (("other.zip", "holds no scene.json"), ("cut.zip", "could not be read as a ZIP")):
         with pytest.raises(Refusal, match=cause):
-            (source := SceneSource.of_upload(tmp_path / name)).prepared()
+            (source := SceneSource.of_uploads(tmp_path / name)).prepared()
         assert not source.folder.exists()
 
 

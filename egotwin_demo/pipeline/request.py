@@ -278,7 +278,7 @@ class Request(Options):
             raise Refusal("A photo is needed, or a scene, unless only the motion is wanted.")
         if not given & {"prompt", "plan"}:
             raise Refusal("The option prompt is required.")
-        for one, others in (("plan", {"prompt", "target"}), ("scene", {"image", "fov", "depth_model"})):
+        for one, others in (("plan", {"prompt"}), ("scene", {"image", "fov", "depth_model"})):
             if one in given and given & others:
                 raise Refusal(f"A {one} has no use for these; leave out {', '.join(sorted(given & others))}.")
         if self.start_at and not given & {"image", "scene"}:

@@ -48,7 +48,7 @@ def add_api(studio: Studio) -> None:
     def made(
         visit: gr.Request, kind: Callable[[Path, dict[str, Any]], Work], options: Any, **files: Upload
     ) -> dict[str, Any]:
-        with studio.refusals_shown():
+        with studio.refusals_shown(as_html=False):
             history, options = studio.history(visit), options or {}
             if not isinstance(options, dict):
                 raise Refusal("The options must be one JSON object.")
@@ -64,7 +64,7 @@ def add_api(studio: Studio) -> None:
             for name, upload in files.items():
                 if upload:
                     studio.scratch.let_go(path := Path(upload["path"]))
-                    options[name] = SceneSource.of_upload(path) if name == "scene" else upload["path"]
+                    options[name] = SceneSource.of_uploads(path) if name == "scene" else upload["path"]
             return _described(finished(visit, kind(history.new_folder(), options)))
 
     def generate(
@@ -108,11 +108,11 @@ def add_api(studio: Studio) -> None:
 
     def download(take: str, file: str = "take.zip", visit: gr.Request = _FILLED_IN) -> str:
         """One of a take's files, take.zip for all of it, or scene.zip for the take lifted to 3D."""
-        with studio.refusals_shown():
+        with studio.refusals_shown(as_html=False):
             own = studio.history(visit).open(take)
             folder = studio.folder_for(visit, [own])
             if file == "scene.zip":
-                return str(finished(visit, lambda job: lifted_zip(own, folder, job)))
+                return str(finished(visit, lambda job: lifted_zip(own, folder, job))[0])
             if file == "take.zip":
                 own.write_zip(whole := folder / file)
                 return str(whole)
@@ -122,7 +122,7 @@ def add_api(studio: Studio) -> None:
 
     def delete(take: str, visit: gr.Request) -> None:
         """Deletes one of your takes for good."""
-        with studio.refusals_shown():
+        with studio.refusals_shown(as_html=False):
             studio.history(visit).delete(take, undoable=False)
         studio.scratch.trim()
 

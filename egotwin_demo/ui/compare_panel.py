@@ -14,7 +14,7 @@ from egotwin_demo.pipeline.take import RECORD, Take
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import video_of
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, Work, as_text
+from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, Work, as_text
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -24,13 +24,32 @@ _SCALES = [
     ("Video guidance", "video_scale"),
     ("Motion guidance", "motion_scale"),
 ]
+_LABELS = {name: label for label, name in _SCALES} | {
+    "prompt": "Action",
+    "image": "Photo",
+    "pose": "Start pose",
+    "plan": "Timeline",
+    "fps": "Frames a second",
+    "fov": "Photo's angle",
+    "continue_from": "Earlier take",
+}
+
+
+def _settings_of(take: Take) -> dict[str, str]:
+    """In plain words. Takes give their inputs the same names, so a file goes by its hash."""
+    settings = {name: "" if value is None else str(value) for name, value in take.record["request"].items()}
+    files = take.record.get("inputs", {})
+    settings |= {name: f"file {digest[:6]}" for name, digest in files.items()}
+    if "plan" in files:
+        settings["plan"] = "; ".join(f"{own.action}, {own.end - own.start:g} s" for own in take.outcomes)
+    return {_LABELS.get(name, name.replace("_", " ").capitalize()): text for name, text in settings.items()}
 
 
 def differences(takes: list[Take]) -> str:
     """A Markdown table of the settings in which they differ."""
-    asked = [take.record["request"] for take in takes]
-    names = dict.fromkeys(name for own in asked for name in own)
-    rows = [[name, *("" if own.get(name) is None else str(own[name]) for own in asked)] for name in names]
+    settings = [_settings_of(take) for take in takes]
+    names = dict.fromkeys(name for own in settings for name in own)
+    rows = [[name, *(own.get(name, "") for own in settings)] for name in names]
     rows = [["Differs in", *_LETTERS[: len(takes)]], *(row for row in rows if len(set(row[1:])) > 1)]
     lines = ["| " + " | ".join(map(as_text, row)) + " |" for row in rows]
     return (
@@ -62,45 +81,47 @@ class ComparePanel:
             table = gr.Markdown(elem_id="differences")
             with gr.Row(visible=False) as picking:
                 keeps = [gr.Button(f"Keep {letter}", size="sm", min_width=70) for letter in _LETTERS]
-        outputs = [*viewer.outputs, candidates, table, picking, *keeps]
+        outputs = viewer.outputs_with(candidates, table, picking, *keeps)
 
         def in_step(
             visit: gr.Request, into: Path, folders: list[Path], labels: list[str], works: list[Work]
         ) -> Iterator[Values]:
-            def join(job: Job) -> Path:
-                videos, path = (
-                    [video_of(Take.open(folder)) for folder in folders],
-                    into / "in_step.mp4",
-                )
+            def join(job: Job) -> tuple[Path, list[Take]]:
+                # After a cancel only the first few are there.
+                takes = [Take.open(folder) for folder in folders if not works or folder.exists()]
+                videos, path = [video_of(take) for take in takes], into / "in_step.mp4"
                 if not all(videos):
                     raise Refusal("Only takes with a video can be compared.")
                 lettered = [
-                    f"{letter}  {label}".strip() for letter, label in zip(_LETTERS, labels, strict=False)
+                    f"{letter}  {label}".strip()
+                    for letter, label in zip(_LETTERS, labels[: len(takes)], strict=False)
                 ]
                 write_contact_video(
                     list(filter(None, videos)), lettered, path, partial(job.progress, 0.05, "Joining")
                 )
-                return path
+                return path, takes
 
-            def show(results: list[Any]) -> Values:
+            def show(joined: tuple[Path, list[Take]]) -> Values:
+                video, takes = joined
                 status = (
                     "Keep any that you like; the others are temporary." if works else "The two play in step."
                 )
                 values = (
                     viewer.cleared()
-                    | viewer.playing(self.studio.on_show(visit, self, results[-1]))
-                    | {viewer.status: status, candidates: folders}
+                    | viewer.playing(self.studio.on_show(visit, self, video))
+                    | {viewer.status: status, candidates: [take.folder for take in takes]}
                 )
                 values |= {
                     viewer.beside: gr.Column(visible=True),
-                    table: differences([Take.open(f) for f in folders]),
+                    table: differences(takes),
                     picking: gr.Row(visible=bool(works)),
                 }
                 return values | {
-                    button: gr.Button(visible=index < len(folders)) for index, button in enumerate(keeps)
+                    button: gr.Button(f"Keep {letter}", visible=index < len(takes), interactive=True)
+                    for index, (letter, button) in enumerate(zip(_LETTERS, keeps, strict=True))
                 }
 
-            yield from viewer.running(visit, [*works, join], show)
+            yield from viewer.running(visit, f"{len(folders)} takes in step", [*works, join], show)
 
         def varied(values: Values, visit: gr.Request, name: str, choices: list[Any]) -> Iterator[Values]:
             with self.studio.refusals_shown():
@@ -142,16 +163,17 @@ class ComparePanel:
                 with self.studio.refusals_shown():
                     if index >= len(folders) or not (folders[index] / RECORD).exists():
                         raise Refusal("That take was temporary and is gone; its seed above makes it again.")
-                    return viewer.showing(
-                        visit,
-                        self.studio.history(visit).keep(Take.open(folders[index])),
-                        f"Kept {_LETTERS[index]}.",
-                    ) | {viewer.beside: gr.skip()}
+                    self.studio.history(visit).keep(Take.open(folders[index]))
+                kept = f"Kept {_LETTERS[index]}"
+                return {
+                    viewer.status: f"{kept}. It is in History.",
+                    keeps[index]: gr.Button(kept, interactive=False),
+                }
 
             return keep
 
-        create.vary.click(vary, create.inputs, outputs, **RAW)
-        self.sweep.click(sweep, create.inputs | {self.scale, self.values}, outputs, **RAW)
+        create.vary.click(vary, create.inputs, outputs, **QUEUED)
+        self.sweep.click(sweep, create.inputs | {self.scale, self.values}, outputs, **QUEUED)
         self.compare.click(compare, self.pair, outputs, **QUIET)
         for index, button in enumerate(keeps):
-            button.click(keeper(index), candidates, viewer.outputs, **QUIET)
+            button.click(keeper(index), candidates, [viewer.status, button], **QUIET)

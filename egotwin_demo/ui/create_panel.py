@@ -1,6 +1,9 @@
 """Create: a scene, a pose, an action and Generate, with the rest folded away."""
 
+import filecmp
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,8 @@ from egotwin_demo.ui.pose_picker import pose_picker
 from egotwin_demo.ui.scene_picker import ScenePicker
 from egotwin_demo.ui.scene_sources import write_scene_zip
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.settings import ANY_POSE, USED, asked_in, options_of, values_of
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values
+from egotwin_demo.ui.settings import USED, asked_in, options_of, unrestored, values_of
+from egotwin_demo.ui.studio import QUEUED, QUIET, RAW, Studio, Values
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -24,6 +27,11 @@ _MODES = {"t2vm": "my words", "tm2v": "my motion", "tv2m": "my video"}
 # What each example fills in.
 _EXAMPLES: dict[str, list[dict[str, str]]] = {
     "t2vm": [
+        {
+            "image": "kitchen.jpg",
+            "prompt": "walk to the counter, pick up the bottle, turn round, walk to the table, put it down, "
+            "then open the fridge",
+        },
         {"image": "living_room.jpg", "prompt": "walk forward, then turn left and wave"},
         {"image": "living_room.jpg", "prompt": "sit on the couch"},
         {"image": "panorama.jpg", "prompt": "turn around, then look at my hands"},
@@ -32,6 +40,27 @@ _EXAMPLES: dict[str, list[dict[str, str]]] = {
     "tm2v": [{"image": "panorama.jpg", "motion": "dance.npz", "prompt": "dance in the living room"}],
     "tv2m": [{"video": "walk.mp4", "prompt": "walk along the street"}],
 }
+
+
+def _is_users_own(upload: dict[str, Any] | None) -> bool:
+    with suppress(OSError):  # it has expired
+        return upload is not None and not any(
+            filecmp.cmp(upload["path"], own, False) for own in EXAMPLES.iterdir()
+        )
+    return False
+
+
+def _example_values(example: dict[str, str], values: dict[str, Any]) -> dict[str, Any]:
+    """An example brings its words, and its files only where the user has given none."""
+    source = values["source"] if values["mode"] == "t2vm" else "photo"
+    has_scene = source != "photo" and (source != "file" or values["scene_file"])
+    files = {
+        name: EXAMPLES / file
+        for name, file in example.items()
+        if name != "prompt" and not has_scene and not (source == "photo" and _is_users_own(values[name]))
+    }
+    view = {"source": "photo", "target": "", "fov": ""} if "image" in files else {}
+    return {"prompt": example["prompt"], "use_timeline": False} | files | view
 
 
 def _slider(name: str, label: str, step: float, usual: dict[str, float]) -> gr.Slider:
@@ -99,14 +128,15 @@ class CreatePanel:
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
-                    info="Its rows become one continuous take, in place of the single line above",
+                    info="Its rows become one take, in place of the line above. Empty seconds: as long as it needs",
                 )
                 c["timeline"] = gr.Dataframe(
                     [["walk forward", 3], ["turn around", 2], ["wave", 2.5]],
                     headers=["What happens", "Seconds"],
-                    datatype=["str", "number"],
+                    datatype=["str", "str"],
                     type="array",
-                    column_count=2,
+                    # `column_limits` has no effect yet.
+                    column_count=(2, "fixed"),  # type: ignore[arg-type]
                     column_widths=["70%", "30%"],
                     interactive=True,
                     show_label=False,
@@ -122,7 +152,7 @@ class CreatePanel:
                 0,
                 step=0.5,
                 label="Seconds",
-                info="0 is five, or as long as it takes to get somewhere",
+                info="0 is five, or as long as the action needs. Of your motion or video, 0 is all of it",
             )
             c["steps"] = _slider("steps", "Steps", 1, usual)
             c["seed"] = gr.Textbox(
@@ -132,15 +162,23 @@ class CreatePanel:
             )
             c["fps"] = gr.Radio(
                 list(FRAME_RATES),
-                value=FRAME_RATES[0],
+                value=usual["fps"],
                 label="Frames a second",
                 info="More is smoother, and slower to make",
             )
             c["size"] = _slider("size", "Frame size", 120, usual)
+            c["fov"] = gr.Textbox(
+                label="Photo or video's angle",
+                info="Across it, in degrees",
+                placeholder="Empty: from the file, or estimated",
+            )
+            c["lens"] = gr.Textbox(
+                label="Head camera's angle", info="In degrees", placeholder="Empty: the usual one"
+            )
             self.record = gr.File(
                 label="Drop a take.json here to restore its settings", height=110, elem_id="record"
             )
-        self.controls = c
+        self.controls = c | {"earlier": gr.State(None), "keep_earlier": gr.State(False)}
         self._modes_of = {
             with_pose: "t2vm",
             with_motion: "tm2v",
@@ -149,27 +187,38 @@ class CreatePanel:
         } | dict(zip(example_rows, _EXAMPLES, strict=True))
         self._modes_of |= {
             c[name]: " ".join(m for m in USED if name in USED[m])
-            for name in ("video_scale", "motion_scale", "seconds")
+            for name in ("video_scale", "motion_scale", "lens")
         }
 
     @property
     def inputs(self) -> set[Any]:
         return set(self.controls.values())
 
+    def _named(self, values: Values) -> dict[str, Any]:
+        return {name: values[control] for name, control in self.controls.items()}
+
     def options(self, values: Values) -> dict[str, Any]:
-        named = {name: values[control] for name, control in self.controls.items()}
+        named = self._named(values)
         return options_of(named, self.studio.scratch.new_folder) | self.studio.models.options(named["model"])
+
+    def restored(self, visit: gr.Request, asked: dict[str, Any], folder: Path | None) -> Values:
+        """The controls of a take's request. Empty for a capture or a staged scene."""
+        if (named := values_of(asked, folder)) and (lost := unrestored(asked)):
+            gr.Warning(f"The page has no control for {', '.join(lost)}, so Generate makes another take.")
+        return self.filled(visit, named)
 
     def filled(self, visit: gr.Request, named: dict[str, Any]) -> Values:
         """Files are given as paths, and the model as a take records it."""
         if "model" in named:
             named = named | {"model": self.studio.models.name_of(named["model"]) or gr.skip()}
 
-        def served(name: str, path: Path) -> str:
+        def served(name: str, path: Path) -> Any:
             folder = self.studio.folder_on_show(visit, self.controls[name])
-            return (
-                str(write_scene_zip(path, folder / "scene.zip")) if path.is_dir() else copy_into(folder, path)
-            )
+            if name == "earlier":
+                return shutil.copytree(path, folder / "the earlier take")
+            if name == "scene_file":
+                return [str(write_scene_zip(path, folder / "scene.zip"))]
+            return copy_into(folder, path)
 
         return {
             self.controls[name]: served(name, value) if isinstance(value, Path) else value
@@ -181,42 +230,32 @@ class CreatePanel:
 
         def make(values: Values, visit: gr.Request) -> Iterator[Values]:
             with self.studio.refusals_shown():
-                work = generating(self.studio.history(visit).new_folder(), self.options(values))
-            yield from viewer.running(visit, [work])
+                options = self.options(values)
+                work = generating(self.studio.history(visit).new_folder(), options)
+            yield from viewer.running(visit, options["prompt"] or "The timeline", [work])
 
         def switch(mode: str) -> Values:
             return {part: gr.update(visible=mode in modes) for part, modes in self._modes_of.items()}
 
         def restore(record: str, visit: gr.Request) -> Values:
             with self.studio.refusals_shown():
-                if not (values := values_of(asked_in(Path(record)), None)):
+                if not (values := self.restored(visit, asked_in(Path(record)), None)):
                     raise Refusal(
                         "That take.json is of a capture or a staged scene, which have their own tabs."
                     )
             gr.Info("Its settings are back. A take.json holds no scene, motion or video, so add those.")
-            return self.filled(visit, values) | {self.record: None}
+            return values | {self.record: None}
 
-        def filling(named: dict[str, Any]) -> Any:
-            def fill(visit: gr.Request) -> Values:
-                return self.filled(visit, named)
+        def filling(example: dict[str, str]) -> Any:
+            def fill(values: Values, visit: gr.Request) -> Values:
+                return self.filled(visit, _example_values(example, self._named(values)))
 
             return fill
 
-        gr.on([self.generate.click, c["prompt"].submit], make, self.inputs, viewer.outputs, **RAW)
+        gr.on([self.generate.click, c["prompt"].submit], make, self.inputs, viewer.outputs, **QUEUED)
         for button, example in self.examples:
-            named: dict[str, Any] = {
-                name: value if name == "prompt" else EXAMPLES / value for name, value in example.items()
-            }
-            named |= {
-                "source": "photo",
-                "target": "",
-                "pose": "stand",
-                "end_pose": ANY_POSE,
-                "use_timeline": False,
-            }
-            button.click(filling(named), None, list(self.inputs), **QUIET).then(
-                make, self.inputs, viewer.outputs, **RAW
-            )
+            filled = button.click(filling(example), self.inputs, list(self.inputs), **RAW)
+            filled.then(make, self.inputs, viewer.outputs, **QUEUED)
         self.menu.wire(viewer, c)
         c["mode"].change(switch, c["mode"], list(self._modes_of), **QUIET)
         self.record.upload(restore, self.record, [*self.inputs, self.record], **QUIET)

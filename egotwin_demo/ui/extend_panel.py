@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import gradio as gr
 
 from egotwin_demo.ui.settings import SHARED
-from egotwin_demo.ui.studio import QUIET, Studio, Values
+from egotwin_demo.ui.studio import QUEUED, Studio, Values
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -20,8 +20,11 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
             label="What happens next",
             placeholder="turn around and sit down",
             info="The result is a new take that opens with this one",
+            elem_id="next",
         )
-        seconds = gr.Slider(1, 30, 4, step=0.5, label="For how long")
+        seconds = gr.Slider(
+            0, 30, 0, step=0.5, label="For how long", info="0 is five seconds, or as long as the action needs"
+        )
         with gr.Row():
             extend, redo = (
                 gr.Button("Extend from the end", variant="primary"),
@@ -37,9 +40,11 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
             options = {name: asked[name] for name in _INHERITED if asked.get(name) is not None}
             options |= studio.models.options(studio.models.name_of(asked.get("model")) or "compact")
             options |= {"continue_from": earlier.folder, "continue_at": at, "keep_earlier": True}
-            work = generating(history.new_folder(), options | {"prompt": words or "", "seconds": length})
-        yield from viewer.running(visit, [work])
+            work = generating(
+                history.new_folder(), options | {"prompt": words or "", "seconds": length or None}
+            )
+        yield from viewer.running(visit, words, [work])
 
     inputs = [viewer.shown, action, seconds, moment]
-    gr.on([extend.click, action.submit], go_on, inputs, viewer.outputs, **QUIET)
-    redo.click(go_on, inputs, viewer.outputs, js=_AT_THE_PLAYHEAD, **QUIET)
+    gr.on([extend.click, action.submit], go_on, inputs, viewer.outputs, **QUEUED)
+    redo.click(go_on, inputs, viewer.outputs, js=_AT_THE_PLAYHEAD, **QUEUED)

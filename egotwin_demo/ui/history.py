@@ -12,12 +12,15 @@ from pathlib import Path
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.ffmpeg import transcode
+from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.scene_cache import forget_photo_of
 from egotwin_demo.pipeline.take import RECORD, SCENE, Take, staged
+from egotwin_demo.resources import WEIGHTS
 
 _NAME = re.compile(r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}")
 UNDO_SECONDS = 3600
 _DELETED = ".deleted"
+_USUAL_SCALES = load_config(WEIGHTS).scales.as_options()
 _VIDEOS = ("side_by_side.mp4", "shot.mp4")
 
 
@@ -26,11 +29,19 @@ def video_of(take: Take) -> Path | None:
 
 
 def title_of(take: Take) -> str:
+    """With what tells it from takes of the same words: its time, its seed, and any scale that was changed."""
     request, name = take.record["request"], take.folder.name
-    when = f"{name[4:6]}-{name[6:8]} {name[9:11]}:{name[11:13]}"
-    return f"{when} · {request['prompt'][:60] or request['mode']}" + f" · seed {take.seed}" * (
-        request["mode"] != "capture"
-    )
+    when = f"{name[4:6]}-{name[6:8]} {name[9:11]}:{name[11:13]}:{name[13:15]}"
+    if request["mode"] == "capture":
+        return f"{when} · capture" + f" of person {request.get('person')}" * bool(request.get("person"))
+    words = request["prompt"] or ", ".join(own.action for own in take.outcomes) or request["mode"]
+    usual = _USUAL_SCALES if request["mode"] != "stage" else {}
+    scales = [
+        f"{option.removesuffix('_scale')} {request[option]}"
+        for option, value in usual.items()
+        if request.get(option) not in (None, value)
+    ]
+    return " · ".join([when, words[:60], f"seed {take.seed}", *scales])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import title_of
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.settings import values_of
+from egotwin_demo.ui.stage_panel import StagePanel
 from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
 from egotwin_demo.ui.viewer import Viewer
 
@@ -39,7 +39,14 @@ class HistoryPanel:
         self.undo = gr.Button("Undo the last deletion", visible=False)
         self.packed = gr.File(label="All your takes", interactive=False, visible=False)
 
-    def wire(self, viewer: Viewer, create: CreatePanel, other_lists: list[Any], stale_on: list[Any]) -> None:
+    def wire(
+        self,
+        viewer: Viewer,
+        create: CreatePanel,
+        stage: StagePanel,
+        other_lists: list[Any],
+        stale_on: list[Any],
+    ) -> None:
         """`stale_on` are the events after which the lists are read again."""
         listing = [self.gallery, self.pictured, self.chosen, self.undo, *other_lists]
 
@@ -68,12 +75,17 @@ class HistoryPanel:
                 )
             }
 
+        def refreshed(shown: str | None, visit: gr.Request) -> Values:
+            """After any job. What is chosen for a comparison stays."""
+            return {part: value for part, value in listed(shown, visit).items() if part not in other_lists}
+
         def reopen(name: str, visit: gr.Request) -> Values:
             with self.studio.refusals_shown():
                 take = self.studio.history(visit).open(name)
                 return (
                     viewer.showing(visit, take)
-                    | create.filled(visit, values_of(take.record["request"], take.folder))
+                    | create.restored(visit, take.record["request"], take.folder)
+                    | stage.restored(visit, take)
                     | {self.chosen: name}
                 )
 
@@ -107,17 +119,19 @@ class HistoryPanel:
 
             yield from viewer.running(
                 visit,
+                "Download all",
                 [work],
                 lambda made: {
-                    self.packed: gr.File(str(self.studio.on_show(visit, self.packed, made[0])), visible=True),
+                    self.packed: gr.File(str(self.studio.on_show(visit, self.packed, made)), visible=True),
                     viewer.status: "Your takes are ready to download.",
                 },
             )
 
-        opened = [*viewer.outputs, *create.inputs, self.chosen]
+        opened = [*viewer.outputs, *create.inputs, *stage.inputs, self.chosen]
         gr.on(stale_on, listed, viewer.shown, listing, **QUIET)
+        viewer.status.change(refreshed, viewer.shown, listing, trigger_mode="always_last", **QUIET)
         self.reopen.click(reopen, self.chosen, opened, **QUIET)
         self.gallery.select(pick, self.pictured, opened, **QUIET)
         self.delete.click(delete, viewer.shown, [*viewer.outputs, *listing, self.packed], **QUIET)
         self.undo.click(undo, None, [*viewer.outputs, *listing], **QUIET)
-        self.pack.click(pack, None, [*viewer.outputs, self.packed], **QUIET)
+        self.pack.click(pack, None, viewer.outputs_with(self.packed), **QUIET)

@@ -100,9 +100,15 @@ class Jobs:
         with self._changed:
             return min((line[0].asked_at for line in self._lines.values()), default=time.time())
 
-    def turns_before(self, session: str) -> int:
+    def ahead_of(self, job: Job) -> int:
+        """How many jobs run before this one, unless more are asked for."""
         with self._changed:
-            return list(self._lines).index(session) if session in self._lines else 0
+            lines = list(self._lines.values())
+            for turn, own in enumerate(lines):
+                if job in own:
+                    place = own.index(job)
+                    return sum(min(len(line), place + (other < turn)) for other, line in enumerate(lines))
+        return 0
 
     def _serve(self) -> None:
         while True:

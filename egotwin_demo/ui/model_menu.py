@@ -7,6 +7,8 @@ from typing import Any
 import gradio as gr
 
 from egotwin_demo.model.base_model import BASE_STEPS, TERMS
+from egotwin_demo.model.config import VIDEO_FPS
+from egotwin_demo.pipeline.request import FRAME_RATES
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
 from egotwin_demo.ui.viewer import Viewer
@@ -19,10 +21,12 @@ _ABOUT = {
 
 
 def usual_of(studio: Studio, name: str, fast: bool = False) -> dict[str, float]:
-    """A model's own steps and scales."""
+    """A model's own steps, scales and frame rate."""
     config = studio.models.config(name)
     steps = BASE_STEPS if name == "cogvideox" else config.steps
-    return config.scales.as_options() | {"steps": steps // (1 + fast)}
+    is_rendered = config.dit.anchor and name != "cogvideox"
+    fps = max(FRAME_RATES) if is_rendered else VIDEO_FPS
+    return config.scales.as_options() | {"steps": steps // (1 + fast), "fps": fps}
 
 
 class ModelMenu:
@@ -46,8 +50,18 @@ class ModelMenu:
 
         def described(name: str) -> Values:
             with self.studio.refusals_shown():
-                needed = self.studio.models.needs_download(name)
-                return {self.about: self._about(name), self.download: gr.Button(visible=needed)}
+                lack = self.studio.models.lack_for(name)
+                needed = self.studio.models.needs_download(name) and not lack
+            warning = f'<span class="failure" role="alert">{as_text(lack)}</span> ' if lack else ""
+            return {self.about: warning + self._about(name), self.download: gr.Button(visible=needed)}
+
+        def suited(name: str, fast: bool, *values: float) -> list[float]:
+            """A value that is no model's own is the user's, and stays."""
+            own = [usual(other, fast) for other in self.studio.models.by_name]
+            return [
+                wanted if any(value == other[option] for other in own) else value
+                for (option, wanted), value in zip(usual(name, fast).items(), values, strict=True)
+            ]
 
         def fetch(name: str, visit: gr.Request) -> Iterator[Values]:
             def work(job: Job) -> object:
@@ -57,11 +71,11 @@ class ModelMenu:
                 return base_for_this_device(self.studio.models.base(name))
 
             yield from viewer.running(
-                visit, [work], lambda _: described(name) | {viewer.status: "It is ready."}
+                visit, "The model", [work], lambda _: described(name) | {viewer.status: "It is ready."}
             )
 
         chosen = [self.choice, self.fast]
         self.choice.change(described, self.choice, [self.about, self.download], **QUIET)
-        self.choice.input(lambda name, fast: list(usual(name, fast).values()), chosen, sliders, **QUIET)
+        self.choice.input(suited, [*chosen, *sliders], sliders, **QUIET)
         self.fast.input(lambda name, fast: usual(name, fast)["steps"], chosen, controls["steps"], **QUIET)
-        self.download.click(fetch, self.choice, [*viewer.outputs, self.about, self.download], **QUIET)
+        self.download.click(fetch, self.choice, viewer.outputs_with(self.about, self.download), **QUIET)

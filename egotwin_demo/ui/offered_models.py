@@ -5,7 +5,7 @@ from pathlib import Path
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.base_model import COGVIDEOX, stored_base
-from egotwin_demo.model.config import ModelConfig, load_config
+from egotwin_demo.model.config import PAPER_DIT, ModelConfig, load_config
 from egotwin_demo.pipeline.take import recorded_name
 from egotwin_demo.resources import BUILT_IN_MODELS, model_folder
 
@@ -43,7 +43,22 @@ class OfferedModels:
     def needs_download(self, name: object) -> bool:
         return bool((base := self.base(name)) and stored_base(base) is None)
 
+    def lack_for(self, name: object) -> str | None:
+        """Why this machine could not run a model that has yet to be downloaded."""
+        if not self.needs_download(name):
+            return None
+        from egotwin_demo.model.device import best_device  # only now, as it loads torch
+        from egotwin_demo.model.placement import check_device
+
+        try:
+            check_device(PAPER_DIT, best_device())
+        except Refusal as refusal:
+            return str(refusal)
+        return None
+
     def options(self, name: object) -> dict[str, str | None]:
+        if lack := self.lack_for(name):
+            raise Refusal(lack)
         if self.needs_download(name):
             raise Refusal(
                 "That model has not been downloaded; read its terms under Model, and press Download."

@@ -36,11 +36,24 @@
     }
   }
 
+  // Offers a segment's words and those after it, for "Redo from the playhead".
+  async function reword(words) {
+    [...document.querySelectorAll("#viewer [role=tab], #viewer .overflow-dropdown button")].find((tab) => tab.textContent.trim() == "Extend or redo").click();
+    let field;
+    while (!(field = find("#next :is(textarea, input)"))?.offsetParent) await new Promise(requestAnimationFrame);
+    field.value = words;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+    field.focus();
+  }
+
   document.addEventListener("click", (event) => {
+    // Each press of these makes a take, so a double click counts once.
+    if (event.detail > 1 && event.target.closest("button.lg, button.sm")) return event.stopPropagation();
     const button = event.target.closest("#transport button"), video = find("#take video");
     if (button && video) act(video, button.dataset.do);
     const segment = event.target.closest("#segments [data-start]");
     if (segment && video) seek(video, Math.round(segment.dataset.start * rate()));
+    if (event.target.dataset.reword) reword(event.target.dataset.reword);
     // On a phone the viewer is under the controls, where a result would go unseen.
     if (event.target.closest("button.primary, .examples button") && innerWidth < 760) find("#viewer").scrollIntoView({ behavior: "smooth" });
   }, true);

@@ -17,9 +17,9 @@ from egotwin_demo.ui.viewer import Viewer
 
 
 def _hold_uploads(studio: Studio, control: gr.File | gr.Image) -> None:
-    def hold(upload: dict[str, Any] | None, visit: gr.Request) -> None:
-        if upload:
-            studio.on_show(visit, control, Path(upload["path"]))
+    def hold(given: dict[str, Any] | list[dict[str, Any]] | None, visit: gr.Request) -> None:
+        for number, upload in enumerate([given] if isinstance(given, dict) else given or []):
+            studio.on_show(visit, (control, number), Path(upload["path"]))
 
     control.upload(hold, control, **RAW)
 
@@ -58,7 +58,8 @@ def build_page(studio: Studio) -> gr.Blocks:
         capture.wire(viewer, create, tabs)
         stage.wire(viewer)
         compare.wire(viewer, create)
-        history.wire(viewer, create, compare.pair, [comparing.select, remembering.select])
+        history.wire(viewer, create, stage, compare.pair, [comparing.select, remembering.select])
+        viewer.resume_on_load(page)
         for block in list(page.blocks.values()):
             if isinstance(block, gr.File | gr.Image) and block.visible and block.interactive is not False:
                 _hold_uploads(studio, block)

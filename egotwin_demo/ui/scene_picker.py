@@ -21,7 +21,7 @@ _PICTURE_HEIGHT = 300
 
 
 def _caption(words: str, outlines: object = (), failed: bool = False) -> str:
-    """page.js draws the outlines over the picture."""
+    """pointing.js draws the outlines over the picture."""
     role = 'class="failure" role="alert"' * failed
     listed = html.escape(json.dumps(outlines))
     return f'<div id="things" data-outlines="{listed}"><span {role}>{html.escape(words)}</span></div>'
@@ -34,6 +34,7 @@ class ScenePicker:
             [(label, source) for source, label in SOURCES.items()],
             value="photo",
             label="Scene",
+            elem_id="source",
             elem_classes="inline",
         )
         with gr.Column() as self._with_photo:
@@ -46,7 +47,12 @@ class ScenePicker:
                 elem_id="photo",
             )
         with gr.Column(visible=False) as self._with_file:
-            file = gr.File(label="GLB, glTF, OBJ, PLY, or a scene's ZIP", height=110, elem_id="scene-file")
+            file = gr.File(
+                label="A mesh and its textures, a scene's ZIP, or photos or a video from one spot",
+                file_count="multiple",
+                height=110,
+                elem_id="scene-file",
+            )
         with gr.Row(visible=False) as self._with_room:
             room = gr.Dropdown(get_args(RoomKind), label="Kind", min_width=200, elem_classes="inline")
             seed = gr.Number(0, label="Room seed", precision=0, min_width=200, elem_classes="inline")
@@ -69,7 +75,7 @@ class ScenePicker:
 
     def wire(self, mode: gr.Radio, target: gr.Textbox) -> None:
         c: dict[str, Any] = self.controls | {"mode": mode}
-        parts = dict(zip(SOURCES, (self._with_photo, self._with_file, self._with_room), strict=True))
+        parts = {"photo": self._with_photo, "file": self._with_file, "room": self._with_room}
 
         def switch(mode: str, source: str) -> Values:
             shown = {"t2vm": source, "tm2v": "photo"}.get(mode)
@@ -92,9 +98,10 @@ class ScenePicker:
         changes = [control.change for control in c.values()]
         gr.on(changes, prepare, set(c.values()), [self._view, self._caption], trigger_mode="multiple", **RAW)
         # A target is a point of one view.
-        by_hand = [self.source.input, c["scene_file"].upload, c["room"].input, c["room_seed"].input]
+        by_hand = [self.source.input, self.image.clear, c["scene_file"].clear, c["scene_file"].delete]
+        by_hand += [c["room"].input, c["room_seed"].input]
         gr.on(by_hand, None, None, target, js="() => ''", api_visibility="private")
-        self.image.upload(self._viewable, self.image, [self.image, target], **RAW)
+        self.image.upload(self._viewable, self.image, self.image, **RAW)
 
     def _prepared(self, values: dict[str, Any], visit: gr.Request) -> Iterator[Values]:
         """A later choice stops this one, which then shows nothing."""
@@ -108,6 +115,9 @@ class ScenePicker:
         is_missing = not values.get({"photo": "image", "file": "scene_file"}.get(values["source"], "room"))
         if values["mode"] != "t2vm" or is_missing:
             yield saying("")
+            return
+        if values["source"] == "earlier":
+            yield saying("It goes on from the take that it continued, in that scene and from that pose.")
             return
         try:
             options = scene_options(values, self.studio.scratch.new_folder)
@@ -124,22 +134,23 @@ class ScenePicker:
         if job.result is None:
             yield saying(job.failure or "", failed=True)
             return
-        picture, outlines = job.result
+        picture, outlines, notes = job.result
         words = (
             "Click a thing to use it, or any spot to go there." if outlines else "Click a spot to go there."
         )
-        shown: Values = {self._caption: _caption(words, [outline._asdict() for outline in outlines])}
+        listed = [outline._asdict() for outline in outlines]
+        shown: Values = {self._caption: _caption(" ".join(notes) or words, listed, failed=bool(notes))}
         if picture is not None:
             shown[self._view] = gr.Image(
                 self.studio.picture_on_show(visit, self._view, picture), visible=True
             )
         yield shown
 
-    def _viewable(self, upload: dict[str, Any], visit: gr.Request) -> tuple[Any, str]:
-        """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG. The target goes."""
+    def _viewable(self, upload: dict[str, Any], visit: gr.Request) -> Any:
+        """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG."""
         if Path(upload["path"]).suffix.lower() in (".heic", ".heif", ".tif", ".tiff"):
             with suppress(Refusal):  # the caption says why
                 png = self.studio.folder_on_show(visit, "viewable photo") / "photo.png"
                 read_photo(Path(upload["path"])).save_png(png)
-                return str(png), ""
-        return gr.skip(), ""
+                return str(png)
+        return gr.skip()

@@ -1,12 +1,15 @@
-"""Scenes that are not photos: an uploaded mesh, the ZIP of a scene folder, or a generated room."""
+"""Scenes that are not one photo: a mesh, photos or a video, a scene folder's ZIP, or a generated room."""
 
+import hashlib
 import shutil
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.formats.mesh_limits import MESH_SUFFIXES
 from egotwin_demo.formats.scene_folder import SCENE_FILES
 from egotwin_demo.pipeline.scene_request import RoomKind, SceneRequest, prepare_scene
 from egotwin_demo.pipeline.take import staged
@@ -22,10 +25,21 @@ class SceneSource:
     archive: Path | None = None
 
     @classmethod
-    def of_upload(cls, path: Path) -> "SceneSource":
-        """Its folder is beside the upload, and goes with it."""
-        request = SceneRequest(source=(path,), out=path.with_name(f"{path.name[:100]} as a scene"))
-        return cls(request, path if path.suffix.lower() == ".zip" else None)
+    def of_uploads(cls, *paths: Path) -> "SceneSource":
+        """A mesh with its textures, photos or a video from one spot, or a ZIP.
+
+        Its folder is beside the first upload, and goes with it.
+        """
+        home = paths[0].with_name(
+            f"scene {hashlib.sha256(repr(paths).encode(errors='replace')).hexdigest()[:16]}"
+        )
+        meshes = [path for path in paths if path.suffix.lower() in (*MESH_SUFFIXES, ".zip")]
+        if len(meshes) > 1:
+            raise Refusal("Add one mesh or ZIP at a time, with the files that it needs.")
+        if meshes and len(paths) > 1:
+            meshes = [_gathered(paths, home) / meshes[0].name]
+        request = SceneRequest(source=meshes or paths, out=home / "scene")
+        return cls(request, meshes[0] if meshes and meshes[0].suffix.lower() == ".zip" else None)
 
     @classmethod
     def of_room(cls, kind: RoomKind, seed: int | None, home: Path) -> "SceneSource":
@@ -43,6 +57,19 @@ class SceneSource:
         with staged(self.folder) as folder:
             _unpack(self.archive, folder)
         return self.folder
+
+
+def _gathered(paths: tuple[Path, ...], home: Path) -> Path:
+    """Each upload has a folder of its own, and a mesh finds its textures only beside it."""
+    folder = home / "files"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in paths:
+            with suppress(FileExistsError):
+                (folder / path.name).hardlink_to(path)
+    except OSError as error:
+        raise Refusal("The scene's files are no longer there; add them again.") from error
+    return folder
 
 
 def _unpack(path: Path, folder: Path) -> None:

@@ -6,19 +6,32 @@ from typing import Any
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import NAMED_POSES, POSES, Request
-from egotwin_demo.pipeline.take import END_POSE, MOTION, PHOTO, POSE, SCENE, VIDEO, read_record
+from egotwin_demo.pipeline.take import (
+    EARLIER,
+    END_POSE,
+    MOTION,
+    PHOTO,
+    PLAN,
+    POSE,
+    SCENE,
+    VIDEO,
+    Take,
+    read_record,
+)
 from egotwin_demo.ui.scene_sources import SceneSource
 from egotwin_demo.ui.studio import uploaded
+from egotwin_demo.ui.timeline import plan_options, rows_in
 
 FROM_FILE, ANY_POSE = "from a file", "any"
-SOURCES = {"photo": "photo", "file": "mesh or ZIP", "room": "generated room"}
+SOURCES = {"photo": "photo", "file": "mesh or files", "room": "generated room", "earlier": "its earlier take"}
 # The controls that each mode uses, beside its uploads.
 SHARED = ("text_scale", "steps", "fps", "size", "fast")
 USED = {
-    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", *NAMED_POSES),
-    "tm2v": (*SHARED, "motion_scale"),
-    "tv2m": (*SHARED, "video_scale"),
+    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", "lens", *NAMED_POSES),
+    "tm2v": (*SHARED, "motion_scale", "seconds", "lens"),
+    "tv2m": (*SHARED, "video_scale", "seconds"),
 }
+_WITHOUT_CONTROLS = ("start_at", "ignore_obstacles", "free_feet", "motion_only")
 _UPLOADS: dict[str, dict[str, str]] = {
     "t2vm": {},
     "tm2v": {"image": "a photo", "motion": "a motion file"},
@@ -26,30 +39,13 @@ _UPLOADS: dict[str, dict[str, str]] = {
 }
 
 
-def _timeline(table: dict[str, Any]) -> tuple[str, float] | None:
-    """As one prompt, with its length."""
-    rows = [
-        (str(action).strip(), seconds) for action, seconds, *_ in table["data"] if str(action or "").strip()
-    ]
-    try:
-        timed = [(action, float(str(seconds).replace(",", "."))) for action, seconds in rows]
-    except ValueError as error:
-        raise Refusal("Give every action in the timeline its seconds, as a number.") from error
-    if not all(1 <= seconds <= 60 for _, seconds in timed):
-        raise Refusal("An action in the timeline must last from 1 to 60 seconds.")
-    return (
-        ("; ".join(f"{action} for {seconds:g} s" for action, seconds in timed), sum(s for _, s in timed))
-        if timed
-        else None
-    )
-
-
 def scene_options(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
     """The `image`, or a `SceneSource` as the `scene`."""
     if values["source"] == "room":
         return {"scene": SceneSource.of_room(values["room"], values["room_seed"], new_folder())}
     if values["source"] == "file":
-        return {"scene": SceneSource.of_upload(uploaded(values["scene_file"], "a mesh or a scene's ZIP"))}
+        files = [uploaded(own, "a scene's files") for own in values["scene_file"] or [None]]
+        return {"scene": SceneSource.of_uploads(*files)}
     return {"image": uploaded(values["image"], "a photo")}
 
 
@@ -59,15 +55,24 @@ def options_of(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[s
     if mode not in USED:
         raise Refusal("Choose what to start from.")
     options = {name: values[name] for name in ("mode", *USED[mode])}
-    options |= {"prompt": values["prompt"] or "", "seed": (values["seed"] or "").strip() or None}
+    options |= {"prompt": values["prompt"] or "", "seconds": values["seconds"] or None}
+    typed = [name for name in ("seed", "fov", "lens") if name != "lens" or name in options]
+    options |= {name: str(values[name] or "").strip() or None for name in typed}
     options |= {name: uploaded(values[name], what) for name, what in _UPLOADS[mode].items()}
     if mode != "t2vm":
         return options
-    options |= scene_options(values, new_folder)
+    if values["source"] == "earlier":
+        if values["earlier"] is None or not values["earlier"].exists():
+            raise Refusal("Reopen the continued take from History first.")
+        options |= {"continue_from": values["earlier"], "keep_earlier": values["keep_earlier"]}
+        values = values | {"pose": ANY_POSE}
+    else:
+        options |= scene_options(values, new_folder)
+    if "image" not in options:
+        del options["fov"]
     options["target"] = (values["target"] or "").replace(",", " ").split() or None
-    options["seconds"] = options["seconds"] or None
-    if values["use_timeline"] and (timeline := _timeline(values["timeline"])):
-        options["prompt"], options["seconds"] = timeline
+    if values["use_timeline"]:
+        options |= {"prompt": ""} | plan_options(values["timeline"]["data"], new_folder())
     for name, what in (("pose", "a start pose"), ("end_pose", "an end pose")):
         if values[name] == FROM_FILE:
             options[name] = uploaded(values[f"{name}_file"], f"a file for {what}")
@@ -84,15 +89,17 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     mode, pose, end = asked.get("mode", "t2vm"), asked.get("pose", "stand"), asked.get("end_pose") or ANY_POSE
     if mode not in tuple(USED):
         return {}
-    names = {"prompt", "seed", "target", "model", *USED["t2vm"]} - NAMED_POSES.keys()
-    given = names & asked.keys() - ({"seconds"} if mode != "t2vm" else set())
-    given |= {"plan"} & asked.keys()  # which stands in for the prompt
-    request = Request(out=Path(), image=Path(), **{name: asked[name] for name in given})
+    names = {"prompt", "seed", "target", "model", "fov", *USED["t2vm"]} - NAMED_POSES.keys()
+    given = (names | {"plan"}) & asked.keys()  # a plan stands in for the prompt
+    stand_in: dict[str, Any] = {name: Path() for name in _UPLOADS[mode] or ["image"]}
+    request = Request(out=Path(), **{name: asked[name] for name in given} | stand_in)
+    rows = rows_in(folder / PLAN) if folder else asked.get("timeline")
     values = {name: value for name in names if (value := getattr(request, name)) is not None}
     values |= {
         "mode": mode,
         "seed": "" if request.seed is None else str(request.seed),
-        "use_timeline": False,
+        **{name: f"{angle:g}" if (angle := getattr(request, name)) else "" for name in ("fov", "lens")},
+        "use_timeline": bool(rows),
         "target": ", ".join(f"{part:g}" for part in request.target or ()),
         "seconds": request.seconds or 0,
         "pose": pose if pose in POSES else FROM_FILE,
@@ -104,13 +111,26 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     has_no_photo = folder and (folder / SCENE).exists() and not (folder / PHOTO).exists()
     values["source"] = "file" if has_no_photo or asked.get("scene") else "photo"
     sources |= {"scene_file": SCENE} if has_no_photo else {}
+    values |= {"timeline": rows} if rows else {}
+    if folder and (folder / EARLIER).exists():
+        values |= {"source": "earlier", "keep_earlier": bool(asked.get("keep_earlier"))}
+        sources |= {"earlier": EARLIER}
     return values | {
         name: folder / file for name, file in sources.items() if folder and (folder / file).exists()
     }
 
 
+def unrestored(asked: dict[str, Any]) -> list[str]:
+    """The options that a take was made with through the API, and that the page has no control for."""
+    return [name for name in _WITHOUT_CONTROLS if asked.get(name)]
+
+
 def asked_in(record: Path) -> dict[str, Any]:
+    """The request in a take.json, with the segments of its plan as `timeline`."""
     try:
-        return dict(read_record(record)["request"])
+        take = Take(record.parent, read_record(record))
+        asked = dict(take.record["request"])
+        rows = [[own.action, round(own.end - own.start, 2)] for own in take.outcomes if asked.get("plan")]
+        return asked | {"timeline": rows}
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise Refusal(f"{record.name} is not a take's take.json.") from error

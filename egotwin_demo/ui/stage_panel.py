@@ -1,10 +1,13 @@
 """Stage: two characters and a film camera."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import gradio as gr
 
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, uploaded
+from egotwin_demo.pipeline.take import Take
+from egotwin_demo.ui.scratch import copy_into
+from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, uploaded
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import staging
 
@@ -41,6 +44,26 @@ class StagePanel:
                 for who in "ab"
             }
 
+    @property
+    def inputs(self) -> set[Any]:
+        return {self.prompt, self.seed, self.eyes, *self.cast.values()}
+
+    def restored(self, visit: gr.Request, take: Take) -> Values:
+        """The controls of a staged scene. Empty for any other take."""
+        asked = take.record["request"]
+        if asked["mode"] != "stage":
+            return {}
+        values: Values = {
+            self.prompt: asked["prompt"],
+            self.seed: str(take.seed),
+            self.eyes: asked.get("first_person") or "",
+        }
+        for who, file in self.cast.items():
+            motion = take.folder / f"motion_{who}.npz"
+            is_given = asked.get(who) and motion.exists()
+            values[file] = copy_into(self.studio.folder_on_show(visit, file), motion) if is_given else None
+        return values
+
     def wire(self, viewer: Viewer) -> None:
         def stage(values: Values, visit: gr.Request) -> Iterator[Values]:
             options = {
@@ -53,11 +76,11 @@ class StagePanel:
             }
             with self.studio.refusals_shown():
                 work = staging(self.studio.history(visit).new_folder(), options)
-            yield from viewer.running(visit, [work])
+            yield from viewer.running(visit, values[self.prompt] or "A staged scene", [work])
 
-        inputs = {self.prompt, self.seed, self.eyes, *self.cast.values()}
-        gr.on([self.stage.click, self.prompt.submit], stage, inputs, viewer.outputs, **RAW)
+        inputs = self.inputs
+        gr.on([self.stage.click, self.prompt.submit], stage, inputs, viewer.outputs, **QUEUED)
         for button in self.examples:
             button.click(lambda words: words, button, self.prompt, **QUIET).then(
-                stage, inputs, viewer.outputs, **RAW
+                stage, inputs, viewer.outputs, **QUEUED
             )

@@ -29,6 +29,8 @@ Values = dict[Any, Any]
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
 # Gradio would open and re-save a photo, which loses its lens and fails before we can say why.
 RAW: dict[str, Any] = QUIET | {"preprocess": False}
+# A press during a job waits its turn. Gradio would drop it.
+QUEUED: dict[str, Any] = RAW | {"trigger_mode": "multiple"}
 _FOLDERS = re.compile(r"(?<![\w:/.])/(?:[^\s/]+[/\\])+")
 
 
@@ -101,11 +103,13 @@ class Studio:
         return _FOLDERS.sub("", message)
 
     @contextmanager
-    def refusals_shown(self) -> Iterator[None]:
+    def refusals_shown(self, as_html: bool = True) -> Iterator[None]:
+        """The page reads an error as HTML, and an API client as text."""
         try:
             yield
         except Refusal as refusal:
-            message = html.escape(self.without_paths(str(refusal)))
+            message = self.without_paths(str(refusal))
+            message = html.escape(message) if as_html else message
             raise gr.Error(message, title="That did not work", print_exception=False) from refusal
 
     def submit(self, visit: gr.Request, works: list[Work]) -> list[Job]:

@@ -1,18 +1,22 @@
 """The right-hand side: progress, then a take or a comparison, with its 3D view, plots and files."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from cachetools import LRUCache
 
-from egotwin_demo.errors import UNREADABLE_ARRAYS
+from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.ffmpeg import header_of
 from egotwin_demo.pipeline.take import GENERATED_VIDEO, MOTION, Take
 from egotwin_demo.ui.history import title_of, video_of
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.orders import Order, order_row
 from egotwin_demo.ui.plots import gait_figure
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, session_of
@@ -23,6 +27,9 @@ _ABOUT_GENERATED = (
     "This is the network's own video, `ego_generated.mp4`. "
     "The first-person video above is rendered from the scene."
 )
+_ON_CANCEL = """element.addEventListener("click", ({ target }) => {
+    if (target.dataset.order) trigger("click", { order: target.dataset.order });
+});"""
 
 
 class Viewer:
@@ -31,15 +38,26 @@ class Viewer:
     def __init__(self, studio: Studio, delete: gr.Button) -> None:
         """`delete` is labelled with the take on show."""
         self.studio, self.shown, self.delete = studio, gr.Textbox(visible=False), delete
-        with gr.Row(elem_id="status-row"):
-            self.status = gr.Markdown("Your take will play here.", elem_id="status")
-            self.cancel = gr.Button("Cancel", variant="stop", size="sm", visible=False, scale=0, min_width=90)
+        self._orders: list[Order] = []
+        self._last_shown: LRUCache[str, str] = LRUCache(200)  # each session's take, by name
+        self._lock, self._panel_outputs = threading.Lock(), list[Any]()
+        self.progress = gr.HTML(js_on_load=_ON_CANCEL, padding=False, elem_id="orders")
+        self.status = gr.Markdown("Your take will play here.", elem_id="status")
         self.video = gr.Video(
             label="Take", show_label=False, autoplay=True, interactive=False, buttons=[], elem_id="take"
         )
         self.still = gr.Image(show_label=False, interactive=False, visible=False)
         self.transport = gr.HTML(padding=False)
         self.downloads, self.segments = gr.HTML(padding=False), gr.HTML(padding=False)
+        self.eyes = gr.Video(
+            label="First-person view",
+            interactive=False,
+            visible=False,
+            loop=True,
+            height=320,
+            buttons=[],
+            elem_id="eyes",
+        )
         self.beside = gr.Column(visible=False)
         with gr.Tabs() as self.tabs:
             with gr.Tab("3D view"):
@@ -66,9 +84,10 @@ class Viewer:
             self.shown,
             self.delete,
             self.status,
-            self.cancel,
+            self.progress,
             self.video,
             self.still,
+            self.eyes,
             self.transport,
             self.downloads,
             self.segments,
@@ -81,11 +100,26 @@ class Viewer:
             self.beside,
         ]
 
-        def cancel(visit: gr.Request) -> None:
-            studio.jobs.cancel(session_of(visit))
-
-        self.cancel.click(cancel, **QUIET)
+        self.progress.click(self._cancel, trigger_mode="multiple", **QUIET)
         lifting.click(self._lift, self.shown, self.outputs, **QUIET)
+
+    def outputs_with(self, *parts: Any) -> list[Any]:
+        """For an event whose result also fills these parts of a panel."""
+        self._panel_outputs += parts
+        return [*self.outputs, *parts]
+
+    def resume_on_load(self, page: gr.Blocks) -> None:
+        """A page that is opened or reloaded follows its user's unfinished orders. Call it last."""
+
+        def resume(visit: gr.Request) -> Iterator[Values]:
+            orders = self._unfinished(visit)
+            for order in orders:
+                order.sessions.add(session_of(visit))
+            yield {self.progress: self._rows(visit)}
+            for order in orders:
+                yield from self._following(visit, order)
+
+        page.load(resume, None, list({*self.outputs, *self._panel_outputs}), **QUIET)
 
     def playing(self, video: Path | None) -> Values:
         """`video` is a temporary file."""
@@ -102,6 +136,8 @@ class Viewer:
             **self.playing(None),
             self.delete: gr.Button("Delete", interactive=False),
             self.lifted: gr.File(visible=False),
+            self.eyes: gr.Video(None, visible=False),
+            self.beside: gr.Column(visible=False),
         }
 
     def showing(self, visit: gr.Request, take: Take, lead: str = "") -> Values:
@@ -122,14 +158,24 @@ class Viewer:
                 self.downloads: download_links(folder),
                 self.segments: segment_table(take),
                 self.about_generated: "This take has none.",
-                self.beside: gr.Column(visible=False),
             }
         )
         if (generated := folder / GENERATED_VIDEO).exists():
             values |= {self.generated: str(generated), self.about_generated: _ABOUT_GENERATED}
         if still.exists():
             values[self.still] = gr.Image(str(still), visible=True)
+        for view in folder.glob("ego_[ab].mp4"):
+            values[self.eyes] = gr.Video(str(view), visible=True)
+        with self._lock:
+            self._last_shown[session_of(visit)] = take.folder.name
         return values
+
+    def _shown_before(self, visit: gr.Request) -> Values:
+        with self._lock:
+            name = self._last_shown.get(session_of(visit))
+        with suppress(Refusal):  # there was none, or it has been deleted
+            return self.showing(visit, self.studio.history(visit).open(name))
+        return self.cleared()
 
     def _bodies(self, folder: Path) -> Values:
         """The 3D view and the plots, from served copies of a take's files."""
@@ -145,54 +191,72 @@ class Viewer:
         with suppress(OSError):  # it was finished and moved meanwhile
             for name in (MOTION, "motion.glb"):
                 copy_into(folder, unfinished / name)
-        return {self.video: None, self.transport: "", self.segments: ""} | self._bodies(folder)
+        waiting = {self.status: "The body is made, and its video follows."}
+        return self.cleared() | self._bodies(folder) | waiting
 
     def running(
-        self, visit: gr.Request, works: list[Work], then: Callable[[list[Any]], Values] | None = None
+        self,
+        visit: gr.Request,
+        title: str,
+        works: list[Work],
+        then: Callable[[Any], Values] | None = None,
     ) -> Iterator[Values]:
-        """Shows the jobs' progress, then what `then` makes of their results, or else the one take."""
-        with self.studio.refusals_shown():
-            jobs, started, said = self.studio.submit(visit, works), time.monotonic(), ""
-        yield {self.cancel: gr.Button(visible=True)}
-        for number, job in enumerate(jobs):
-            body_shown = False
-            while not job.done.wait(0.15) and not job.cancelled:
-                if said != (said := self._progress(visit, job, number, len(jobs))):
-                    yield {self.status: said}
-                if not body_shown and job.unfinished:
-                    body_shown = True
-                    yield self._early(visit, job.unfinished)
-            if job.result is None:
-                for later in jobs:
-                    later.cancelled = True
-                cause = as_text(self.studio.without_paths(job.failure or ""))
-                why = f'<span class="failure" role="alert">{cause}</span>' if cause else "Cancelled."
-                yield {self.cancel: gr.Button(visible=False), self.status: why}
-                return
-        results = [job.result for job in jobs]
-        yield {self.cancel: gr.Button(visible=False)} | (
-            then(results)
-            if then
-            else self.showing(visit, results[0], f"Made in {time.monotonic() - started:.0f} s.")
-        )
+        """Shows the jobs' progress, then what `then` makes of the last one's result, or else its take.
 
-    def _progress(self, visit: gr.Request, job: Job, number: int, count: int) -> str:
-        if job.started is None:
-            return f"Waiting, with {max(self.studio.jobs.turns_before(session_of(visit)), 1)} ahead of you."
-        left = "" if job.seconds_left is None else f", about {job.seconds_left:.0f} s left"
-        bar = f'<progress value="{(number + job.fraction) / count:.2f}"></progress>'
-        return f"{bar} {f'Step {number + 1} of {count}: ' * (count > 1)}{job.stage}{left}"
+        Of several jobs, the last joins what the others made.
+        """
+
+        def show(take: Take) -> Values:
+            return self.showing(visit, take, f"Made in {time.monotonic() - (jobs[0].started or 0):.0f} s.")
+
+        with self.studio.refusals_shown():
+            jobs = self.studio.submit(visit, works)
+        order = Order(title, visit.username, jobs, then or show, {session_of(visit)})
+        with self._lock:
+            self._orders = [*(own for own in self._orders if own.current), order]
+        yield from self._following(visit, order)
+
+    def _unfinished(self, visit: gr.Request) -> list[Order]:
+        return [order for order in self._orders if order.user == visit.username and order.current]
+
+    def _rows(self, visit: gr.Request) -> str:
+        followed = (order for order in self._unfinished(visit) if session_of(visit) in order.sessions)
+        return "".join(order_row(order, self.studio.jobs) for order in followed)
+
+    def _cancel(self, visit: gr.Request, event: gr.EventData) -> None:
+        for order in self._unfinished(visit):
+            if order.id == getattr(event, "order", None):
+                order.cancel()
+
+    def _following(self, visit: gr.Request, order: Order) -> Iterator[Values]:
+        rows, bodies_shown = "", set[Job]()
+        while (job := order.current) and not order.failure:
+            if rows != (rows := self._rows(visit)):
+                yield {self.progress: rows}
+            if job.unfinished and job not in bodies_shown:
+                bodies_shown.add(job)
+                yield self._early(visit, job.unfinished)
+            job.done.wait(0.15)
+        if (result := order.jobs[-1].result) is not None and not order.failure:
+            yield order.show(result) | {self.progress: self._rows(visit)}
+            return
+        order.cancel()
+        cause = as_text(self.studio.without_paths(order.failure or ""))
+        why = f'<span class="failure" role="alert">{cause}</span>' if cause else "Cancelled."
+        before = self._shown_before(visit) if bodies_shown else {}
+        yield before | {self.progress: self._rows(visit), self.status: why}
 
     def _lift(self, name: str, visit: gr.Request) -> Iterator[Values]:
-        def work(job: Job) -> Path:
+        """Its take is shown again with the file, since another may have been opened meanwhile."""
+        with self.studio.refusals_shown():
             take = self.studio.history(visit).open(name)
-            return lifted_zip(take, self.studio.folder_for(visit, [take]), job)
 
-        yield from self.running(
-            visit,
-            [work],
-            lambda made: {
-                self.lifted: gr.File(str(self.studio.on_show(visit, self.lifted, made[0])), visible=True),
-                self.status: "The scene is ready, under Files.",
-            },
-        )
+        def show(lifted: tuple[Path, list[str]]) -> Values:
+            packed, notes = lifted
+            return self.showing(visit, take) | {
+                self.lifted: gr.File(str(self.studio.on_show(visit, self.lifted, packed)), visible=True),
+                self.status: as_text(" ".join(notes)) or "The scene is ready, under Files.",
+            }
+
+        work = partial(lifted_zip, take, self.studio.folder_for(visit, [take]))
+        yield from self.running(visit, "Lift to 3D", [work], show)

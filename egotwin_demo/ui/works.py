@@ -37,7 +37,7 @@ def generating(out: Path, options: dict[str, Any]) -> Work:
 def surveying(options: dict[str, Any], home: Path) -> Work:
     """Prepares the `image` or the `scene` for the takes to come.
 
-    The job's result is the first view, or None for a photo, and the outlines in it.
+    The job's result is the first view, or None for a photo, the outlines in it, and the scene's notes.
     """
 
     def work(job: Job) -> Any:
@@ -46,7 +46,7 @@ def surveying(options: dict[str, Any], home: Path) -> Work:
 
         if "scene" in options:
             scene = load_scene(options["scene"].prepared())
-            return first_view(scene), outlines(scene)
+            return first_view(scene), outlines(scene), scene.notes
         photo, on_step = read_photo(options["image"]), partial(job.progress, 0, "Reading the room")
         from egotwin_demo.pipeline.loading import load_models  # only now, as it loads torch
         from egotwin_demo.pipeline.scenes import photo_scene
@@ -55,7 +55,7 @@ def surveying(options: dict[str, Any], home: Path) -> Work:
             scene = photo_scene(
                 load_models("compact"), photo, preset_pose("stand"), None, None, folder, on_step
             )
-        return None, outlines(scene)
+        return None, outlines(scene), scene.notes
 
     return work
 
@@ -70,11 +70,12 @@ def staging(out: Path, options: dict[str, Any]) -> Work:
     return lambda job: stage_scene(request, job.progress)
 
 
-def lifted_zip(take: Take, folder: Path, job: Job) -> Path:
+def lifted_zip(take: Take, folder: Path, job: Job) -> tuple[Path, list[str]]:
+    """Also the notes on what the take could not give."""
     job.progress(0.05, "Lifting the scene")
     scene = folder / "scene"
-    lift(Lifting(take=take.folder, out=scene))
+    notes = lift(Lifting(take=take.folder, out=scene))
     job.progress(0.6, "Packing")
     packed = Path(shutil.make_archive(str(scene), "zip", scene))
     shutil.rmtree(scene)
-    return packed
+    return packed, notes
