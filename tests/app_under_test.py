@@ -48,7 +48,7 @@ def running_app(home, *options):
 
 
 @contextmanager
-def browsing(address, *switches):
+def browsing(address, *switches, script=""):
     """Fails if the page asks any other host for anything."""
     chromium = shutil.which("chromium")
     assert chromium, "these tests need Chromium on the PATH"
@@ -57,6 +57,7 @@ def browsing(address, *switches):
         page, hosts = browser.new_page(viewport={"width": 1400, "height": 900}), set()
         page.set_default_timeout(PATIENCE_MS)
         page.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
+        page.add_init_script(script)
         page.goto(address)
         yield page
         browser.close()

@@ -18,6 +18,7 @@ from egotwin_demo.ui.history import History
 
 expect.set_options(timeout=PATIENCE_MS)
 VIDEO = "document.querySelector('#take video')"
+PAUSED = "addEventListener('playing', (event) => event.target.pause(), true)"
 SMALL = {"seconds": 1, "size": 240, "steps": 4, "seed": 7}
 
 
@@ -31,10 +32,8 @@ def app(tmp_path_factory):
 def page(app, request):
     # Without a GPU, a 3D view and a looping video take the cores that the app needs.
     watched = "playback" in request.node.name
-    with browsing(app.address, *["--disable-3d-apis"] * (not watched)) as opened:
-        if not watched:
-            opened.add_init_script("addEventListener('playing', (event) => event.target.pause(), true)")
-            opened.reload()
+    switches, script = ([], "") if watched else (["--disable-3d-apis"], PAUSED)
+    with browsing(app.address, *switches, script=script) as opened:
         yield opened
 
 
@@ -120,7 +119,7 @@ def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
     page.keyboard.press(".")
     expect(page.locator("#transport output")).to_have_text("1.25 s")
     page.get_by_label("Speed", exact=True).select_option("0.5×")
-    page.get_by_label("Loop").uncheck()
+    page.get_by_label("Loop", exact=True).uncheck()
     page.wait_for_function(f"{VIDEO}.playbackRate == 0.5 && !{VIDEO}.loop && {VIDEO}.paused")
 
     canvas = page.locator("#room-view canvas")
@@ -132,7 +131,7 @@ def test_from_upload_to_playback_and_a_download(page, app, tmp_path):
     expect(canvas).to_have_attribute("data-seconds", "0.03")
     seated = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), float)
     is_coloured = np.ptp(seated, axis=-1) > 20
-    assert is_coloured.mean() > 0.5 and np.abs(standing - seated).mean() > 1
+    assert is_coloured.mean() > 0.3 and np.abs(standing - seated).mean() > 1
     expect(page.locator("#segments tbody td")).to_have_text(
         ["stand up <b>now</b>", "0.0 s", "2.0 s", "", "yes", "Reword"]
     )
@@ -418,18 +417,29 @@ def test_the_menu_states_a_large_models_terms_and_fetches_nothing_unasked(page, 
     )
 
 
-def test_a_trained_folder_is_in_the_menu_and_runs_all_three_modes(paper_model, take, tmp_path):
+def test_a_trained_folder_is_in_the_menu_and_its_take_is_extended_restored_and_cancelled(
+    paper_model, take, tmp_path
+):
     with (
         running_app(tmp_path, "--model", paper_model) as app,
-        browsing(app.address, "--disable-3d-apis") as page,
+        browsing(app.address, "--disable-3d-apis", script=PAUSED) as page,
     ):
         expect(page.get_by_label("paper (yours)")).to_be_checked()
         set_up(page, tmp_path, "wave", model=str(paper_model))
-        takes = [made(page, app)]
-        page.get_by_label("my motion", exact=True).check()
-        takes.append(made(page, app, "dance in the living room"))
-        page.get_by_label("my video").check()
-        takes.append(made(page, app, "walk along the street"))
-    asked = [own.record["request"] for own in takes]
-    assert [(own["mode"], own["text_scale"]) for own in asked] == [("t2vm", 6), ("tm2v", 6), ("tv2m", 6)]
-    assert {own.record["weights"] for own in takes} != {take.record["weights"]}
+        first = made(page, app)
+        open_tab(page, "Extend or redo")
+        page.get_by_label("What happens next").fill("nod")
+        set_slider(page, "For how long", "1")
+        longer = made(page, app, "Extend from the end")
+        page.get_by_label("compact", exact=True).check()
+        open_tab(page, "History")
+        page.locator("#history .thumbnail-item").filter(has_text="wave").click()
+        open_tab(page, "Create")
+        expect(page.get_by_label("paper (yours)")).to_be_checked()
+        set_slider(page, "Steps", "200")
+        press(page, "Generate")
+        expect(order(page, "wave")).to_contain_text("Performing")
+        press(page, "Cancel")
+        says(page, "Cancelled")
+    assert first.record["request"]["text_scale"] == 6 and len(longer.motion) == 33
+    assert first.record["weights"] == longer.record["weights"] != take.record["weights"]

@@ -12,12 +12,15 @@ from egotwin_demo.ui.studio import Values
 
 @dataclass(eq=False)
 class Order:
-    """`show` gets the last job's result. Of several jobs, the last joins what the others made."""
+    """`show` gets the last job's result, unless that is a take.
+
+    Of several jobs, the last joins what the others made.
+    """
 
     title: str
     user: str | None
     jobs: list[Job]
-    show: Callable[[Any], Values]
+    show: Callable[[Any], Values] | None
     sessions: set[str] = field(default_factory=set)  # those that follow it
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 

@@ -65,5 +65,22 @@
     const typing = event.target.closest("textarea, input:not([type=range]), select, [contenteditable], #timeline");
     if (action && video && find("#transport") && !typing && !event.ctrlKey && !event.metaKey) act(video, action);
   });
+
+  // Typing in a chosen cell of the timeline replaces its text. Gradio would open the cell and lose the key.
+  let typed = null;
+  document.addEventListener("keydown", (event) => {
+    const isText = event.key.length == 1 && !event.ctrlKey && !event.metaKey;
+    if (isText && event.target.closest("#timeline") && !event.target.matches("textarea, input, button")) {
+      typed = (typed ?? "") + event.key;
+      event.preventDefault();
+    }
+  }, true);
+  document.addEventListener("focusin", ({ target }) => {
+    if (typed != null && target.matches("#timeline :is(textarea, input)")) {
+      target.value = typed;
+      target.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    typed = null;
+  });
   setInterval(follow, 60);
 })();

@@ -206,12 +206,9 @@ class Viewer:
         Of several jobs, the last joins what the others made.
         """
 
-        def show(take: Take) -> Values:
-            return self.showing(visit, take, f"Made in {time.monotonic() - (jobs[0].started or 0):.0f} s.")
-
         with self.studio.refusals_shown():
             jobs = self.studio.submit(visit, works)
-        order = Order(title, visit.username, jobs, then or show, {session_of(visit)})
+        order = Order(title, visit.username, jobs, then, {session_of(visit)})
         with self._lock:
             self._orders = [*(own for own in self._orders if own.current), order]
         yield from self._following(visit, order)
@@ -238,7 +235,9 @@ class Viewer:
                 yield self._early(visit, job.unfinished)
             job.done.wait(0.15)
         if (result := order.jobs[-1].result) is not None and not order.failure:
-            yield order.show(result) | {self.progress: self._rows(visit)}
+            made_in = f"Made in {time.monotonic() - (order.jobs[0].started or 0):.0f} s."
+            shown = order.show(result) if order.show else self.showing(visit, result, made_in)
+            yield shown | {self.progress: self._rows(visit)}
             return
         order.cancel()
         cause = as_text(self.studio.without_paths(order.failure or ""))
