@@ -45,7 +45,11 @@ def scene_trials(folder: Path) -> Iterator[Trial]:
     """Two things to open, two to pick up and one to touch, of those in the first room and not in a cupboard."""
     scene, rng = read_scene(folder), Random(0)
     low, high = next(item for item in scene.objects if item.name == "floor").bounds[:, ::2]
-    here = [item for item in scene.objects if ((low - 0.1 < item.centre[::2]) & (item.centre[::2] < high + 0.1)).all()]
+    here = [
+        item
+        for item in scene.objects
+        if ((low - 0.1 < item.centre[::2]) & (item.centre[::2] < high + 0.1)).all()
+    ]
     shut = [scene.by_id[item.parent].bounds for item in here if opens(item) and item.parent]
     loose = [item for item in here if not any((item.centre.clip(*one) == item.centre).all() for one in shut)]
     large = [item for item in here if item.name in ("table", "sofa", "bed", "window", "desk", "dresser")]
@@ -117,7 +121,13 @@ def main(out: str, *inputs: str) -> None:
         row = measure(take, trial)
         groups.setdefault("by click" if "target" in trial.options else "by name", []).append(row)
         notes = [note for note in take.notes if "not done" in note]
-        print(number, *trial.options.values(), {name: round(float(row[name]), 1) for name in row}, *notes, flush=True)
+        print(
+            number,
+            *trial.options.values(),
+            {name: round(float(row[name]), 1) for name in row},
+            *notes,
+            flush=True,
+        )
     for group, rows in groups.items():
         for name in dict.fromkeys(name for row in rows for name in row):
             values = [row[name] for row in rows if name in row]

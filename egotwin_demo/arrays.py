@@ -1,10 +1,10 @@
 """The NumPy array type used in shape annotations, and the stretches of a mask."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-Array = np.ndarray[Any, Any]  # not a `type` statement, whose alias jaxtyping cannot subscript
+Array: TypeAlias = np.ndarray[Any, Any]  # noqa: UP040 (jaxtyping cannot subscript a `type` alias)
 
 
 def runs(mask: Array, at_least: int = 1) -> list[slice]:

@@ -230,7 +230,9 @@ class Grounding:
         targets, short_m = navigation.go_to(
             self.around, point * FLAT if on_floor else point, None if on_floor else item, self.gait
         )
-        return Grounded(targets, None if on_floor else item, shortfall=_STOPS_SHORT if short_m > _SHORT_M else None)
+        return Grounded(
+            targets, None if on_floor else item, shortfall=_STOPS_SHORT if short_m > _SHORT_M else None
+        )
 
     def _switch_light(self, on: bool) -> Grounded:
         noun = next(iter(self.intent.nouns), "light switch")

@@ -66,8 +66,8 @@ def render_draft(
             wearer.draw(frame, clip_from_world)
 
         # A crack between two meshes shows less in the room's own light than in black.
-        background = (*(0.7 * scene.lighting.from_above).clip(0, 1).tolist(), 0.0)
-        frames = on.views(draw, lenses @ inv(Ts_world_camera), size, background=background)[0]
+        red, green, blue = (0.7 * scene.lighting.from_above).clip(0, 1).tolist()
+        frames = on.views(draw, lenses @ inv(Ts_world_camera), size, background=(red, green, blue, 0))[0]
     for frame in np.flatnonzero(animation.world.exposure != 1):
         frames[frame, ..., :3] = exposed(frames[frame, ..., :3], animation.world.exposure[frame])
     return frames

@@ -59,7 +59,7 @@ def context() -> moderngl.Context:
     with suppress(ImportError):
         import_module("triton")
     egl: dict[str, Any] = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
-    devices = [egl | {"device_index": index} for index in range(_MOST_EGL_DEVICES)]
+    devices: list[dict[str, Any]] = [egl | {"device_index": index} for index in range(_MOST_EGL_DEVICES)]
     errors = []
     for options in devices if sys.platform == "linux" else [{}]:
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from accelerate import Accelerator
@@ -85,7 +86,7 @@ class LatentCache:
     @torch.no_grad()
     def motions(self, rows: list[tuple[Path, int]], vae: MotionVae) -> MotionSet:
         features, texts = self._read(None, "features", rows), self._read("texts", "texts", rows)
-        flags = {name: self._read(None, name, rows) for name in _FLAGS}
+        flags: dict[str, Any] = {name: self._read(None, name, rows) for name in _FLAGS}
         no_text = self._read("texts", "no_text", [(self.shards[0], 0)])
         return MotionSet(vae, features, vae.encode(features), texts=texts[:, None], no_text=no_text, **flags)
 

@@ -178,7 +178,8 @@ class CreatePanel:
             self.record = gr.File(
                 label="Drop a take.json here to restore its settings", height=110, elem_id="record"
             )
-        self.controls = c | {"earlier": gr.State(None), "keep_earlier": gr.State(False)}
+        c |= {"earlier": gr.State(None), "keep_earlier": gr.State(False)}
+        self.controls = c
         self._modes_of = {
             with_pose: "t2vm",
             with_motion: "tm2v",

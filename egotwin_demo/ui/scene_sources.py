@@ -38,7 +38,7 @@ class SceneSource:
             raise Refusal("Add one mesh or ZIP at a time, with the files that it needs.")
         if meshes and len(paths) > 1:
             meshes = [_gathered(paths, home) / meshes[0].name]
-        request = SceneRequest(source=meshes or paths, out=home / "scene")
+        request = SceneRequest(source=tuple(meshes) or paths, out=home / "scene")
         return cls(request, meshes[0] if meshes and meshes[0].suffix.lower() == ".zip" else None)
 
     @classmethod

@@ -27,7 +27,7 @@ _MIRROR_ORDER = [6 * joint + i for joint in MIRRORED for i in range(6)]
 _MIRROR_ORDER += [HEIGHT, STEP_LEFT, STEP_FORWARD, TURN, TURN + 3, TURN + 4, TURN + 1, TURN + 2]
 _MIRROR_SIGNS = np.array([1, -1, -1, -1, 1, 1] * JOINT_COUNT + [1, -1, 1, -1, 1, 1, 1, 1])
 
-Track = Array
+type Track = Array
 
 
 def to_track(motion: Motion, contacts: Bool[Array, "frames 4"]) -> Track:

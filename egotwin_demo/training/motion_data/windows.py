@@ -20,8 +20,8 @@ from egotwin_demo.training.motion_data.plans import draw_action, draw_plan
 from egotwin_demo.training.motion_data.reaching import looking_level
 from egotwin_demo.training.motion_data.splicing import FADE, Splicer
 
-_PLANNERS_ACTIONS = ("walk", "turn", "stand", "reach", "pick_up", "put_down", "open_door", "drink", "carry")
-_PLANNERS_ACTIONS += ("point", "knock", "push_door", "close_door", "turn_around")
+_PLANNERS_ACTIONS = ["walk", "turn", "stand", "reach", "pick_up", "put_down", "open_door", "drink", "carry"]
+_PLANNERS_ACTIONS += ["point", "knock", "push_door", "close_door", "turn_around"]
 
 
 @dataclass(frozen=True)
