@@ -8,9 +8,10 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import WRISTS
 from egotwin_demo.formats.scene_folder import write_scene
 from egotwin_demo.pipeline.initial_state import InitialState
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.missing import queries_for
 from egotwin_demo.pipeline.reading import read_tasks
-from egotwin_demo.pipeline.script import Part
+from egotwin_demo.pipeline.script import Part, read_script
 from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.planning.doors import openness
 from egotwin_demo.planning.grounding import Grounding
@@ -70,6 +71,11 @@ def planned(scene, *texts):
 def test_the_verb_and_its_things_are_read(kitchen, text, wanted):
     intent = task_of(kitchen, text).intent
     assert (None if intent.verb == "none" else (intent.verb, *intent.nouns)) == wanted
+
+
+def test_a_thing_that_is_picked_up_and_drunk_from_takes_two_segments():
+    parts = read_script("pick up the cup and drink from it", load_models("compact")).parts
+    assert [part.text for part in parts] == ["pick up the cup", "drink from it"]
 
 
 def test_places_and_landmarks_choose_among_things_of_a_kind(kitchen):

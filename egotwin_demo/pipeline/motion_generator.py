@@ -26,19 +26,18 @@ from egotwin_demo.pipeline.script import Part, Script, script_of
 from egotwin_demo.pipeline.timeline import Beat, has_time_for, plan_beats
 from egotwin_demo.pipeline.window_sampler import WindowSampler
 from egotwin_demo.planning.grounding import Grounded, Grounding
-from egotwin_demo.planning.navigation import Gait
+from egotwin_demo.planning.navigation import Gait, sitting_down
 from egotwin_demo.planning.plan import Infeasible, Outcome
-from egotwin_demo.planning.posture import constraints_for
+from egotwin_demo.planning.posture import constraints_for, gaze_rotations
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.objects import Seat
 
-_FREE_POSES, _SIT_POSES, _POSES_TO_END = 36, 36, 40
+_FREE_POSES, _POSES_TO_END = 36, 40
 _LOWEST_STANDING_HEAD_M = 1.35
-_PELVIS_OVER_SEAT_M = 0.09
-_SEAT_HEIGHTS_M = (0.34, 0.72)
+_HEAD_KINDS = [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT, ConstraintKind.HEAD_ROTATION]
 _HURRIES = (1.0, 1.2, 1.45)
 _HANDLING_LENS = Lens.from_fov(78)  # through a photo's own lens, a hand and a door do not fit in one view
 
@@ -202,7 +201,7 @@ class MotionGenerator:
         for hurry in _HURRIES:
             hurried = gait._replace(speed_m_s=hurry * gait.speed_m_s)
             grounded = Grounding(around, task.intent, hurried, part.target, self._last_object).grounded()
-            if len(grounded.targets) + _SIT_POSES * bool(grounded.seat or grounded.then_acts) <= budget:
+            if len(grounded.targets) + _FREE_POSES * bool(grounded.seat or grounded.then_acts) <= budget:
                 break
         return grounded
 
@@ -240,23 +239,17 @@ class MotionGenerator:
         )
 
     def _sit(self, seat: Seat) -> None:
-        """Towards a last head position, which is all that the model is told."""
+        """Along a path of the head, which would otherwise dive towards the knees or into a table."""
         if len(self.targets) >= self.most_poses:
             return
-        seated, stance = preset_pose("sit").positions[0], self.targets.stance[-1]
-        pelvis = np.array(
-            [seat.centre[0], np.clip(seat.centre[1], *_SEAT_HEIGHTS_M) + _PELVIS_OVER_SEAT_M, seat.centre[2]]
-        )
-        gap = (stance - pelvis) * [1, 0, 1]
-        pelvis += rot.unit(gap) * max(np.linalg.norm(gap) - 0.7, 0)
-        constraints = Constraints.none(_SIT_POSES)
-        constraints.Ts_world_head[-1, :3, 3] = pelvis + rot.about("y", self.targets.heading[-1]) @ (
-            seated[HEAD] - seated[0]
-        )
-        constraints.mask[-1, [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT]] = True
-        self.sampler.add("sit down", self.targets.world[np.full(_SIT_POSES, -1)], constraints)
-        self.sampler.settle(pelvis, _SIT_POSES)
-        self._track(_SIT_POSES)
+        targets, heads, pelvis = sitting_down(self.targets, seat)
+        gaze = gaze_rotations(targets, heads, self.state.T_head_camera)
+        constraints = replace(Constraints.none(len(targets)), Ts_world_head=rot.rigid(gaze, heads))
+        constraints.mask[:, _HEAD_KINDS] = True
+        self.sampler.add("sit down", targets.world, constraints)
+        self.sampler.settle(pelvis, len(targets))
+        sampled = self.targets.along_with(self.sampler.motion[-len(targets) - 1 :])
+        self.targets = self.targets.followed_by(sampled.looking_at(targets.look_at))
 
     def _act(self, part: Part, poses: int, ending: Ending | None) -> None:
         script = Script(part.text, [part._replace(seconds=None)])

@@ -10,6 +10,7 @@ from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.planning.intents import VERBS
 from egotwin_demo.planning.plan import read_plan
+from egotwin_demo.planning.wording import DETERMINERS
 
 _THEN = r"\b(?:and )?(?:then|after that|afterwards|followed by|luego|después|puis|dann|danach|затем|потом)\b"
 _STEPS = re.compile(_THEN + r"|然后|接着|それから|[;；。]|[.!?](?!\d)", re.IGNORECASE)
@@ -84,6 +85,8 @@ class _Reader(NamedTuple):
     def are_two_actions(self, first: str, joint: str, second: str) -> bool:
         if not (self.names_an_action(first) and self.names_an_action(second)):
             return False
+        if DETERMINERS & set(without_subject(first).lower().split()) and second.lower().split()[0] in VERBS:
+            return True  # the first has its own object, as in "pick up the cup and drink from it"
         one, other, whole = (self.nearest(text)[0] for text in (first, second, first + joint + second))
         # Halves of one action, as in "bend down and pick it up", say less than they do together.
         one_action = whole[0] > max(min(one[0], other[0]) + 0.05, _WHOLE_ACTION_COSINE)

@@ -55,9 +55,10 @@ def _touching(pose: HandPose, item: SceneObject) -> HandPose:
     """Moved towards the thing's middle or away from it, until the palm is on its surface."""
     palm = (pose.T_world_wrist @ np.append(PALM[SIDES[pose.hand]], 1))[:3]
     towards = rot.unit(item.centre.clip(palm - [9, 0.04, 9], palm + [9, 0.04, 9]) - palm)
-    if (hit := cast_ray([item], palm - towards, towards)) is None:
-        return pose
-    shift = (hit.distance_m - 1 - _PALM_GAP_M) * towards
+    # The farthest of three, since the fingers go through a mug's handle.
+    beside = np.outer([-1, 0, 1], 0.015 * np.cross(towards, UP))
+    hits = [hit.distance_m for own in beside if (hit := cast_ray([item], palm - towards + own, towards))]
+    shift = (max(hits) - 1 - _PALM_GAP_M) * towards if hits else np.zeros(3)
     return pose._replace(T_world_wrist=rot.rigid(np.eye(3), shift) @ pose.T_world_wrist)
 
 
@@ -74,7 +75,9 @@ def one_handed(targets: Targets, item: SceneObject, hand: int) -> HandPose:
         pose = placed_hand(hand, grasp(SIDES[hand], radius_m), centre, forwards - 0.35 * UP, across)
     else:
         centre = item.centre * FLAT + (bottom_m + max(0.42 * height_m, 0.05)) * UP
-        radius_m = min(width_m(item, across, centre), width_m(item, forwards, centre) * 1.4) / 2
+        radius_m = (
+            min(width_m(item, way, centre) for way in rot.about("y", np.arange(8) * np.pi / 8)[:, 0]) / 2
+        )
         held = grasp(SIDES[hand], radius_m)
         # Fingers cannot close round what is wider than they are long, and lie along it.
         flatness = min(max(radius_m / GRASP_RADII_M[1] - 0.8, 0) * 2, 0.8)

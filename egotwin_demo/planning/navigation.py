@@ -10,6 +10,8 @@ from scipy import ndimage
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT, UP, bearing, metres_along
+from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.skeleton import HEAD, PELVIS, REST_POSITIONS
 from egotwin_demo.planning.plan import Infeasible
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import EYE_M, Targets, eased, in_sequence, turn_between
@@ -19,6 +21,7 @@ _STAND_OFFS_M = ([0.1, 0.7, 1.5, 1.95], [0.36, 0.55, 0.55, 0.25])  # by the heig
 _FARTHEST_REACH_M = 1.0
 _SHUFFLE_M = 0.55  # a shorter way is stepped without turning to face it
 _TRIED_STANCES = 14
+_SIT_SECONDS, _SEAT_HEIGHTS_M, _PELVIS_OVER_SEAT_M = 2.25, (0.34, 0.72), 0.09
 
 
 class Gait(NamedTuple):
@@ -138,10 +141,30 @@ def go_to_seat(around: Surroundings, seat: Seat, gait: Gait) -> Targets:
     spot = routes.spots[costs.argmin()]
     if np.linalg.norm((spot - seat.centre) * FLAT) > 1.1:
         raise Infeasible("no way leads to the front of it")
-    facing = float(bearing(rot.unit((spot - seat.centre) * FLAT) + 1.5 * seat.facing))
+    facing = float(bearing(rot.unit((spot - seat.centre) * FLAT) + 5 * seat.facing))
     return in_sequence(
         around.now, partial(walk, way=routes.path_to(spot), gait=gait), partial(turn, heading=facing)
     )
+
+
+def sitting_down(targets: Targets, seat: Seat) -> tuple[Targets, Float[Array, "poses 3"], Vector]:
+    """From before a seat. Also returns the head's path, which leans no farther than it must, and the pelvis."""
+    seated, stance = preset_pose("sit").positions[0], targets.stance[-1]
+    pelvis = seat.centre * FLAT + (np.clip(seat.centre[1], *_SEAT_HEIGHTS_M) + _PELVIS_OVER_SEAT_M) * UP
+    gap = (stance - pelvis) * FLAT
+    pelvis += rot.unit(gap) * max(np.linalg.norm(gap) - 0.7, 0)
+    still, R_world_body = (
+        targets.held(_SIT_SECONDS, "sit down").looking_ahead(),
+        targets.Ts_world_body[-1, :3, :3],
+    )
+    still = still.looking_at(still.look_at - 0.5 * UP)
+    first, last = (
+        stance + REST_POSITIONS[HEAD, 1] * UP,
+        pelvis + R_world_body @ (seated[HEAD] - seated[PELVIS]),
+    )
+    heads = eased(first, last, still.progress / 0.85)
+    heads[:, 1] = eased(first[1], last[1], still.progress / 0.65)
+    return still, heads + np.outer(0.14 * np.sin(np.pi * still.progress) ** 2, R_world_body[:, 2]), pelvis
 
 
 def look_at(targets: Targets, point: Vector) -> Targets:
