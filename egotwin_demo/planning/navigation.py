@@ -148,7 +148,7 @@ def go_to_seat(around: Surroundings, seat: Seat, gait: Gait) -> Targets:
 
 
 def sitting_down(targets: Targets, seat: Seat) -> tuple[Targets, Float[Array, "poses 3"], Vector]:
-    """From before a seat. Also returns the head's path, which leans no farther than it must, and the pelvis."""
+    """From before a seat. Also returns the head's path, which leans little, and where the pelvis ends."""
     seated, stance = preset_pose("sit").positions[0], targets.stance[-1]
     pelvis = seat.centre * FLAT + (np.clip(seat.centre[1], *_SEAT_HEIGHTS_M) + _PELVIS_OVER_SEAT_M) * UP
     gap = (stance - pelvis) * FLAT
