@@ -1,7 +1,6 @@
 """The `egotwin` command. Each subcommand's flags are the fields of one `Options` class."""
 
 import argparse
-import atexit
 import gc
 import io
 import signal
@@ -260,5 +259,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     finally:
         gc.set_threshold(*thresholds)
-        atexit.register(gc.freeze)
     return 0

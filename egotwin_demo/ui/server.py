@@ -1,5 +1,6 @@
 """Serves the page, privately."""
 
+import atexit
 import gc
 import re
 import secrets
@@ -35,6 +36,7 @@ def _warm_up(job: Job) -> None:
         if not passed:  # the first take meets the problem again, and shows it on the page
             print(f"No take can be made yet. {finding}", file=sys.stderr, flush=True)
     gc.freeze()  # or every full collection walks the libraries' million objects, for a fifth of a second
+    atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks
 
 
 def _purge_deleted_takes(studio: Studio) -> None:
