@@ -41,13 +41,13 @@ def best_start(
     heights = EYE_M + np.minimum(distances, 99) * rays[..., 1]
     # In a scan that has no named objects, furniture is what is level and off the floor.
     raised = (np.abs(caster.normals[faces, 1]) > 0.5) & (heights > 0.2) & (heights < 1.5)
-    worth = np.maximum(interest[faces], raised) * np.interp(distances, [1, 2, 3.5, 8], [0, 1, 1, 0.1])
+    worth = np.maximum(interest[faces], raised) * np.interp(distances, [1.2, 2.8, 5, 9], [0, 1, 1, 0.1])
     worth += 0.15 * distances.clip(0, 4) / 4 - 0.6 * (distances < 1.1)
     worth = np.where(faces < 0, -0.5, worth).mean(-1)
     in_view = np.average([np.roll(worth, step, axis=1) for step in _IN_VIEW], 0, 7 - np.abs(_IN_VIEW))
 
-    ahead = rot.about("y", headings)[:, None, :, 2] * np.linspace(0.3, 1.8, 6)[:, None]
+    ahead = rot.about("y", headings)[:, None, :, 2] * np.linspace(0.3, 3.3, 9)[:, None]
     walk = np.minimum.accumulate(stands_at(spots[:, None, None] + ahead, floor, caster), axis=-1).mean(-1)
     room_m = floor.clearance(spots)[:, :1].clip(0, 0.55)
-    spot, heading = np.unravel_index((in_view + 0.4 * walk + 1.5 * room_m).argmax(), walk.shape)
+    spot, heading = np.unravel_index((in_view + 0.8 * walk + 1.5 * room_m).argmax(), walk.shape)
     return float(spots[spot, 0]), float(spots[spot, 2]), float(headings[heading])
