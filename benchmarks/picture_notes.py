@@ -1,0 +1,30 @@
+"""Counts the notes that pictures get, as they are and turned by each quarter turn.
+
+Run as `python -m benchmarks.picture_notes PICTURE...`.
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from egotwin_demo.formats.photo import Photo, read_photo
+from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.scenes import picture_notes
+
+
+def main(paths: list[Path]) -> None:
+    models, counts = load_models("compact"), Counter[tuple[int, str]]()
+    for path in paths:
+        pixels = read_photo(path).pixels
+        for turns in range(4):
+            photo = Photo(np.ascontiguousarray(np.rot90(pixels, turns)), None)
+            notes = picture_notes(models, photo, models.estimate_geometry(photo.pixels, None))
+            counts[90 * turns, " ".join(notes) or "no note"] += 1
+    for (degrees, note), count in sorted(counts.items()):
+        print(f"{degrees:3}°: {count} of {len(paths)}: {note}")
+
+
+if __name__ == "__main__":
+    main(list(map(Path, sys.argv[1:])))
