@@ -128,7 +128,7 @@ class CreatePanel:
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
-                    info="Its rows become one take, in place of the line above. Empty seconds: as long as it needs",
+                    info="Its rows replace the action above. With no seconds, a row takes what it needs",
                 )
                 c["timeline"] = gr.Dataframe(
                     [["walk forward", 3], ["turn around", 2], ["wave", 2.5]],
