@@ -51,8 +51,8 @@ def _first(folder: Path, name: str, models: Models) -> torch.Tensor:
 
 
 def _strip(motion: Motion) -> Array:
-    cameras = motion.Ts_world_head @ LEVEL_MOUNT
-    return np.array(list(render_body_view(motion, cameras, USUAL_LENS, 160)))[::8]
+    shown = motion[::8]
+    return np.array(list(render_body_view(shown, shown.Ts_world_head @ LEVEL_MOUNT, USUAL_LENS, 160)))
 
 
 def _motion_vae(models: Models, held_out: Path) -> list[Array]:
