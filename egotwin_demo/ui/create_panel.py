@@ -37,7 +37,7 @@ _EXAMPLES: dict[str, list[dict[str, str]]] = {
         {"image": "panorama.jpg", "prompt": "turn around, then look at my hands"},
         {"image": "street.jpg", "prompt": "jog down the street"},
     ],
-    "tm2v": [{"image": "panorama.jpg", "motion": "dance.npz", "prompt": "dance in the living room"}],
+    "tm2v": [{"image": "living_room.jpg", "motion": "dance.npz", "prompt": "dance in the living room"}],
     "tv2m": [{"video": "walk.mp4", "prompt": "walk along the street"}],
 }
 
