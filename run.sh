@@ -54,6 +54,6 @@ fi
 if [ "${1:-}" = test ]; then
   [ -e tests/node_modules ] || npm install --prefix tests --silent --no-package-lock --no-audit --no-fund
   # Two processes of one thread each get more out of two cores than one process of two.
-  OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 exec .venv/bin/pytest -n 2 --dist loadfile "${@:2}"
+  OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 exec .venv/bin/pytest -n 2 --dist loadgroup --no-loadscope-reorder "${@:2}"
 fi
 exec .venv/bin/python app.py "$@"

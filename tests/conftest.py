@@ -1,9 +1,12 @@
+import hashlib
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from egotwin_demo import Lifting, Request, StageRequest, generate, lift, stage_scene
 from egotwin_demo.body.motion import Motion
+from egotwin_demo.reconstruction.instances import InstanceSegmenter
 from egotwin_demo.resources import ASSETS
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.geometry import Geometry
@@ -14,6 +17,17 @@ pytest_plugins = ["training_data", "tiny_models", "nymeria_data"]
 ROOM_PHOTO = ASSETS / "examples/living_room.jpg"
 STREET_PHOTO = ASSETS / "examples/street.jpg"
 EYE_M = 1.6
+# Each of these groups shares a costly fixture, and is long enough that it should start first.
+LONG_GROUPS = (("test_page", "test_base_training"), ("test_training", "test_evaluation"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests all run in one process."""
+    places = {name: place for place, group in enumerate(LONG_GROUPS) for name in group}
+    items.sort(key=lambda item: places.get(item.path.stem, len(LONG_GROUPS)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(str(places.get(item.path.stem, item.path.stem))))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,6 +38,28 @@ def scene_cache(tmp_path_factory, worker_id):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EGOTWIN_SCENE_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pictures_read_once():
+    """OWL-ViT's and SAM's encoders take ten seconds a picture, and many tests use the same few."""
+    read, readings = InstanceSegmenter._read, {}
+
+    def remembered(segmenter, picture, on_step):
+        key = segmenter, picture.shape, hashlib.sha256(picture.tobytes()).digest()
+        if key not in readings:
+            readings[key] = read(segmenter, picture, on_step)
+        return readings[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(InstanceSegmenter, "_read", remembered)
+        yield
+
+
+@pytest.fixture
+def no_things(monkeypatch):
+    """For a test with a photo of its own, whose objects do not matter."""
+    monkeypatch.setattr("egotwin_demo.pipeline.scene_estimate.find_instances", lambda *_: [])
 
 
 @pytest.fixture(params=range(5))

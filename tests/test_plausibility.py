@@ -48,7 +48,7 @@ def test_a_picture_of_no_place_is_named(pixels, cause):
     assert cause in notes_on(pixels)
 
 
-def test_the_note_stays_with_the_scene(take, tmp_path, capsys):
+def test_the_note_stays_with_the_scene(take, tmp_path, capsys, no_things):
     Image.new("RGB", (400, 300)).save(photo := tmp_path / "black.png")
     assert main(["scene", str(photo), "--out", str(tmp_path / "scene")]) == 0
     assert "it is black" in capsys.readouterr().out

@@ -252,7 +252,8 @@ def test_each_user_sees_only_their_own_history_and_no_file_by_its_path(app):
 
 def test_a_file_is_its_users_alone_and_goes_with_its_take(app):
     name = OLD_NAME.replace("abcd", "dcba")
-    shutil.copytree(app.takes / "users/ann" / OLD_NAME, app.takes / "users/ann" / name)
+    copy = shutil.copytree(app.takes / "users/ann" / OLD_NAME, app.takes / "users/ann" / name)
+    (copy / "source/scene/photo.jpg").unlink()  # or its scene would leave the cache that all tests share
     ann, bob = (client_of(app, user, download_files=False) for user in ("ann", "bob"))
     api, photo = f"{app.address}/gradio_api", {"files": ("room.jpg", ROOM_PHOTO.read_bytes())}
     [upload] = httpx.post(f"{api}/upload", files=photo, cookies=ann.cookies).json()

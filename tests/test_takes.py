@@ -66,11 +66,13 @@ def test_a_take_can_be_made_again_from_its_own_folder(take, tmp_path):
         assert (repeated.folder / name).read_bytes() == (take.folder / name).read_bytes()
 
 
-@pytest.mark.parametrize("option", ["seed", "text_scale", "video_scale", "motion_scale"])
-def test_the_seed_and_each_slider_change_the_take(take, tmp_path, option):
-    assert (
-        np.abs(frames(again(take, tmp_path / "other", **{option: 5})) - frames(take).astype(float)).mean() > 1
-    )
+def test_the_seed_and_each_slider_change_the_take(take, tmp_path):
+    small = {"size": 240, "seconds": 3, "prompt": "walk forward"}
+    usual = frames(again(take, tmp_path / "usual", **small)).astype(float)
+    for option in ("seed", "text_scale", "video_scale", "motion_scale"):
+        assert np.abs(frames(again(take, tmp_path / option, **small, **{option: 5})) - usual).mean() > 1, (
+            option
+        )
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -104,7 +106,7 @@ def test_a_walk_stops_in_a_room_and_goes_on_down_a_street(tmp_path):
     assert len(street) == 145 and np.abs(np.diff(street.pelvis, 2, axis=0)).max() < 0.05
 
 
-def test_no_gps_tag_or_path_reaches_a_take(tmp_path):
+def test_no_gps_tag_or_path_reaches_a_take(tmp_path, no_things):
     exif = Image.Exif()
     exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
     Image.open(ROOM_PHOTO).save(tmp_path / "private name.jpg", exif=exif)
@@ -132,7 +134,7 @@ def test_standing_up_starts_exactly_in_the_seat(tmp_path):
     assert does("stand up", motion)
 
 
-def test_a_portrait_photo_gives_the_same_take_however_it_was_saved(tmp_path):
+def test_a_portrait_photo_gives_the_same_take_however_it_was_saved(tmp_path, no_things):
     portrait, exif = Image.open(ROOM_PHOTO).resize((600, 400)).crop((150, 0, 450, 400)), Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     portrait.save(tmp_path / "clean.png")

@@ -89,7 +89,10 @@ def test_a_clips_draft_starts_as_its_video_does(cache):
     ("stage", "network"),
     [("text-to-motion", "dit"), ("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth")],
 )
-def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(cache, tmp_path, stage, network):
+def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(
+    cache, tmp_path, stage, network, monkeypatch
+):
+    monkeypatch.setattr("egotwin_demo.training.samples._EXAMPLES", 1)
     assert train(cache, tmp_path, stage, "--minutes", "0.001", "--batch", "1") == 0
     assert (tmp_path / f"{network}.safetensors").read_bytes() != (
         WEIGHTS / f"{network}.safetensors"
