@@ -1,21 +1,27 @@
 """Constraints on the head and the wrists, and weights from before there were wrists."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from egotwin_demo import Request
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.constraints import ConstraintKind, Constraints
+from egotwin_demo.body.constraints import WRIST_KINDS, ConstraintKind, Constraints
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.body.skeleton import WRISTS
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.model.cogvideox import trained_tensors
 from egotwin_demo.model.dit import Dit
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
+from egotwin_demo.sampling.asynchronous import lockstep
+from egotwin_demo.sampling.sampler import Sample, denoise_along
 from egotwin_demo.training.state import restore_state, store_state
 
 OLD_CHANNELS = 856
@@ -82,3 +88,19 @@ def test_a_run_without_wrist_channels_resumes(compact, tmp_path):
     assert restore_state(new, [after], tmp_path / "state.safetensors")[0] == 7
     assert torch.equal(new.weight[:, :OLD_CHANNELS], old.weight) and not new.weight[:, OLD_CHANNELS:].any()
     assert after.state[new.weight]["exp_avg"].shape == new.weight.shape
+
+
+@pytest.mark.parametrize(("side", "place"), [(0, (0.2, 1.6, 0.3)), (1, (-0.2, 1.2, 0.45))])
+def test_the_shipped_model_takes_a_wrist_most_of_the_way_to_its_goal(compact, tmp_path, side, place):
+    window, goal = window_from(compact, preset_pose("stand")), Constraints.none(72)
+    goal.Ts_world_wrist[:, side, :3, 3] = place
+    goal.mask[24:, WRIST_KINDS[side]] = True
+    free = window.conditions("stand still", Request(prompt="stand still", out=tmp_path, motion_only=True))
+
+    @torch.no_grad()
+    def miss_m(given) -> float:
+        noise = Sample.noise(compact.config.dit, torch.Generator().manual_seed(0), compact.device)
+        sample = denoise_along(compact.dit, noise, given, lockstep(compact.config.steps), lambda: None)
+        return np.linalg.norm(window.decoded(sample)[0].positions[48:, WRISTS[side]] - place, axis=-1).mean()
+
+    assert miss_m(replace(free, constraints=window.constrained(goal))) < 0.5 * miss_m(free)

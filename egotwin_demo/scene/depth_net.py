@@ -32,7 +32,7 @@ class Sizes(NamedTuple):
 
 
 BASE = Sizes("facebook/dinov2-base", 3072, 256, 7, (128, 128, 64, 32), 16, 7, 4)
-# Heads of older model folders, which give no normals, walls, ceiling or camera height.
+# The shipped head, which gives no normals, walls, ceiling or camera height.
 SMALL = Sizes("facebook/dinov2-small", 1536, 192, 5, (96, 64, 40, 24), 16, 2, 3)
 
 
