@@ -13,7 +13,7 @@ from egotwin_demo.body.ground import FLAT, UP
 from egotwin_demo.planning.grasps import one_handed, two_handed, width_m
 from egotwin_demo.planning.navigation import Gait, go_within_reach, shuffled
 from egotwin_demo.planning.plan import Infeasible
-from egotwin_demo.planning.posture import arm_clashes
+from egotwin_demo.planning.posture import arm_clashes, within_reach
 from egotwin_demo.planning.reaching import (
     OUTWARDS,
     HandPose,
@@ -78,7 +78,7 @@ def _stepping_back(around: Surroundings, targets: Targets) -> Targets:
 def pick_up(
     around: Surroundings, item: SceneObject, wanted_hand: int | None, both: bool, gait: Gait
 ) -> Targets:
-    """`item` is where it is now. Of the ways to take it, the first is used that keeps the arm clear."""
+    """`item` is where it is now. Of the ways to take it, the first is used that reaches and keeps clear."""
     if item.joint is None or item.joint.kind != "free":
         raise Infeasible(f"the {item.name} is fixed or too heavy")
     walked = go_within_reach(around, item.centre, item, gait)
@@ -87,11 +87,10 @@ def pick_up(
         raise Infeasible("both hands are full")
     across, has_both = rot.about("y", there.heading[-1])[:, 0], not any(there.world.holding[-1])
     is_large = width_m(item, across) > _WIDEST_HANDFUL_M and np.ptp(item.bounds[:, 1]) > 0.08
+    hands = [hand, *[1 - hand] * (has_both and wanted_hand is None)]
+    holds = [[one_handed(there, item, own)] for own in hands]
     if has_both and (both or is_large and wanted_hand is None):
-        holds = [two_handed(there, item)]
-    else:
-        hands = [hand, *[1 - hand] * (has_both and wanted_hand is None)]
-        holds = [[one_handed(there, item, own)] for own in hands]
+        holds = [two_handed(there, item), *holds * (not both)]
 
     def taking(poses: list[HandPose], steps_back: bool) -> Targets:
         hands = [pose.hand for pose in poses]
@@ -103,10 +102,11 @@ def pick_up(
             lambda targets: targets.held(0.25),
         )
 
-    ways: dict[int, Targets] = {}
+    ways: dict[float, Targets] = {}
     for poses, steps_back in product(holds, (False, True)):
         way = taking(poses, steps_back)
-        ways.setdefault(clashes := arm_clashes(around, way), way)
+        clashes = arm_clashes(around, way) if within_reach(way).all() else np.inf
+        ways.setdefault(clashes, way)
         if not clashes:
             break
     return walked.followed_by(ways[min(ways)])

@@ -96,6 +96,7 @@ def stance_near(
     routes = around.routes
     away_m = routes.distances_m(point)
     costs = np.where(away_m < farthest_m, np.abs(away_m - range_m) + 0.06 * routes.costs, np.inf)
+    costs += 8 * (away_m - range_m - 0.15).clip(0)  # a detour is better than a stretch
     if not np.isfinite(costs).any():
         raise Infeasible("no way leads to within reach of it")
     # A thing of a photo may be sunk a little into what it stands on, and so may a point that was clicked.
