@@ -18,6 +18,7 @@ from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, session_of
 from egotwin_demo.ui.works import surveying
 
 _PICTURE_HEIGHT = 300
+_VIEW_HEIGHTS = {"file": 220, "room": 280}  # so that Generate stays on the first screen
 
 
 def _caption(words: str, outlines: object = (), failed: bool = False) -> str:
@@ -48,7 +49,7 @@ class ScenePicker:
             )
         with gr.Column(visible=False) as self._with_file:
             file = gr.File(
-                label="A mesh and its textures, a scene's ZIP, or photos or a video from one spot",
+                label="A mesh, a scene's ZIP, or photos or a video from one spot",
                 file_count="multiple",
                 height=110,
                 elem_id="scene-file",
@@ -60,7 +61,6 @@ class ScenePicker:
             show_label=False,
             interactive=False,
             visible=False,
-            height=_PICTURE_HEIGHT,
             buttons=[],
             elem_id="first-view",
         )
@@ -142,7 +142,9 @@ class ScenePicker:
         shown: Values = {self._caption: _caption(" ".join(notes) or words, listed, failed=bool(notes))}
         if picture is not None:
             shown[self._view] = gr.Image(
-                self.studio.picture_on_show(visit, self._view, picture), visible=True
+                self.studio.picture_on_show(visit, self._view, picture),
+                visible=True,
+                height=_VIEW_HEIGHTS[values["source"]],
             )
         yield shown
 
