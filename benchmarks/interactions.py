@@ -42,7 +42,7 @@ def photo_trials(photo: Path) -> Iterator[Trial]:
 
 
 def scene_trials(folder: Path) -> Iterator[Trial]:
-    """Two things to open, two to pick up and one to touch, of those in the first room and not in a cupboard."""
+    """Two things to open, two to pick up and one to touch, from the first room and not from a cupboard."""
     scene, rng = read_scene(folder), Random(0)
     low, high = next(item for item in scene.objects if item.name == "floor").bounds[:, ::2]
     here = [
@@ -73,7 +73,7 @@ def is_right(item: SceneObject, trial: Trial) -> bool:
 
 
 def hold(state: InitialState, item: SceneObject) -> dict[str, float]:
-    """The nearer palm's greatest gap while the thing moves, and whether both are in view when it starts to."""
+    """The nearer palm's greatest gap while the thing moves, and whether both are in view as it starts."""
     animation = state.animation
     motion, Ts = animation.motion, animation.world.displacement_of(item.id)
     moving = np.flatnonzero(np.abs(np.diff(Ts, axis=0)).max((1, 2)) > 1e-4)
