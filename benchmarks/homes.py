@@ -19,8 +19,8 @@ from egotwin_demo.formats.scene_folder import read_scene
 from egotwin_demo.render.scene import render_views
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.floor_map import FloorMap
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.routes import Routes
+from egotwin_demo.scene.scene import Scene
 
 USUAL_M = {"door": 2.03, "counter": 0.9, "fridge": 1.75, "chair": 0.45, "armchair": 0.45, "sofa": 0.45}
 

@@ -25,8 +25,8 @@ from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.scene_estimate import estimate_scene
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.raycast import cast_ray
+from egotwin_demo.scene.scene import Scene
 from egotwin_demo.scene.surfels import surfels_of
 
 WALKS = ("walk forward", "stroll straight ahead", "walk forward, then turn left", "walk quickly")

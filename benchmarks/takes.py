@@ -9,7 +9,6 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
-from scipy.spatial import cKDTree
 
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.evaluation import prompt_table
@@ -17,9 +16,8 @@ from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
-from egotwin_demo.scene.camera import Lens
 
-ACTIONS = ("walk", "turn left", "jump", "sit", "kick", "look around", "open a door", "walk, turn left, wave")
+ACTIONS = ("walk", "turn left", "jump", "sit", "kick", "look around", "walk, turn left, wave")
 PROMPTS = {action: prompt_table.PROMPTS["test"][action] for action in ACTIONS}
 
 
@@ -29,17 +27,12 @@ def frames_of(take: Take, name: str = "ego.mp4") -> np.ndarray:
 
 def measure(take: Take, photo: Path) -> dict[str, float]:
     frames, (cameras, lens) = frames_of(take), read_transforms(take.folder / "transforms.json")
-    with np.load(take.folder / "source/scene.npz") as scene:
-        depth, photo_lens = scene["depth_m"], Lens(*scene["lens_tangents"])
-    points = (photo_lens.rays(*depth.shape[::-1]) * depth[..., None]).reshape(-1, 3)
-    points = points @ cameras[0, :3, :3].T + cameras[0, :3, 3]
     source = read_photo(photo)
     first = source.central_square(frames.shape[1])
     tracked = disagreement_degrees(frames, cameras, lens)
     return {
         "tracking_deg": np.median(tracked) if len(tracked) else np.nan,
         "frame_0_error": np.abs(frames[0] - first.astype(float)).mean(),
-        "nearest_surface_m": cKDTree(points).query(cameras[:, :3, 3])[0].min(),
         "travel_m": np.linalg.norm(cameras[-1, ::2, 3] - cameras[0, ::2, 3]),
         "last_second_m": np.linalg.norm(take.motion.pelvis[-1, ::2] - take.motion.pelvis[-17, ::2]),
         "black_share": (frames.max(-1) < 4).mean(),

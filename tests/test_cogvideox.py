@@ -34,9 +34,9 @@ from egotwin_demo.model.dit import Dit, Noisy
 from egotwin_demo.model.placement import Plan, placed, plan_for
 from egotwin_demo.pipeline.large_models import unload_large_model
 from egotwin_demo.pipeline.loading import load_repainter
-from egotwin_demo.pipeline.reel import Reel
+from egotwin_demo.pipeline.video_sampler import VideoWindowSampler
 from egotwin_demo.sampling.asynchronous import lockstep
-from egotwin_demo.sampling.guidance import Words
+from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample
 
 CPU = torch.device("cpu")
@@ -108,10 +108,10 @@ def test_from_photo_and_words_to_frames_it_is_diffusers_pipeline(base_model, tmp
     }
     [expected] = pipeline(photo, "walk forward", latents=noise.video.transpose(1, 2), **options).frames
 
-    reel, encoder = Reel(models, [np.asarray(photo)]), models.text_encoder
-    given = Conditions(Words(encoder(["walk forward"]), encoder.no_text), None, Scales(6))
-    reel.shoot(noise, given, lockstep(10), 41, lambda: None)
-    assert expected.std() > 0.02 and np.abs(np.array(reel.frames)[1:] - 255 * expected[1:]).max() < 1
+    video_sampler, encoder = VideoWindowSampler(models, [np.asarray(photo)]), models.text_encoder
+    given = Conditions(TextEmbeddings(encoder(["walk forward"]), encoder.no_text), None, Scales(6))
+    video_sampler.shoot(noise, given, lockstep(10), 41, lambda: None)
+    assert expected.std() > 0.02 and np.abs(np.array(video_sampler.frames)[1:] - 255 * expected[1:]).max() < 1
 
 
 def test_the_repainter_is_diffusers_transformer_at_the_width_it_was_trained_on(base_model, tmp_path):

@@ -27,7 +27,7 @@ def test_a_panorama_keeps_its_views_normals_classes_and_height():
         R_panorama_view = next(rotations)
         depth, normals = room_along(lens.rays(96, 96) @ R_panorama_view.T)
         ceiling, wall, floor = (1.0 * (normals[..., 1] == rise) for rise in (-1, 0, 1))
-        return Geometry(depth, floor, up, lens, None, (), normals @ R_panorama_view, wall, ceiling, 1.4)
+        return Geometry(depth, floor, up, lens, None, normals @ R_panorama_view, wall, ceiling, 1.4)
 
     geometry = panorama_geometry(views, None, estimate)
     distance, normals = room_along(geometry.lens.rays(*geometry.depth.shape[::-1]))

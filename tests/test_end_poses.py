@@ -11,7 +11,7 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.ending import with_time_to_end
 from egotwin_demo.pipeline.script import Part, Script
-from egotwin_demo.pipeline.timeline import plan_beats
+from egotwin_demo.pipeline.timeline import plan_segments
 
 
 def motion_only(out, prompt, **options):
@@ -69,10 +69,10 @@ def test_a_continued_loop_returns_to_its_own_first_pose(tmp_path, keep_earlier):
 
 def test_the_last_window_gets_time_without_changing_the_length(rng):
     for poses in 4 * rng.integers(4, 240, 50) + 1:
-        beats = plan_beats(Script("walk", [Part("walk", None)]), poses, 1)
-        moved = with_time_to_end(beats)
-        assert sum(beat.poses for beat in moved) == sum(beat.poses for beat in beats)
-        assert all(beat.poses % 4 == 1 and beat.poses <= WINDOW_POSES for beat in moved)
+        segments = plan_segments(Script("walk", [Part("walk", None)]), poses, 1)
+        moved = with_time_to_end(segments)
+        assert sum(segment.poses for segment in moved) == sum(segment.poses for segment in segments)
+        assert all(segment.poses % 4 == 1 and segment.poses <= WINDOW_POSES for segment in moved)
         assert len(moved) == 1 or moved[-1].poses >= CARRIED_POSES + 32
 
 

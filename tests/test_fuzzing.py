@@ -15,7 +15,7 @@ from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.reading import read_tasks
 from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.pipeline.stored_state import reopened
-from egotwin_demo.pipeline.timeline import plan_beats
+from egotwin_demo.pipeline.timeline import plan_segments
 from egotwin_demo.planning.plan import read_plan
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.stage.screenplay import read_screenplay
@@ -150,8 +150,10 @@ def test_prompts(seed, take):
     for _ in range(25):
         prompt = " ".join(["a", *rng.choices(PIECES, k=rng.randint(1, 12))])
         poses = rng.choice((17, 81, 91, 961))
-        beats = plan_beats(script := read_script(prompt, models), poses, 1)
-        assert sum(beat.poses - 9 for beat in beats) + 9 >= poses and all(beat.text for beat in beats)
+        segments = plan_segments(script := read_script(prompt, models), poses, 1)
+        assert sum(segment.poses - 9 for segment in segments) + 9 >= poses and all(
+            segment.text for segment in segments
+        )
         assert read_screenplay(StageRequest(prompt=prompt, out="-").prompt)
         tasks = read_tasks(script.parts, scene, None)
         assert [task.part for task in tasks] == script.parts

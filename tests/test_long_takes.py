@@ -19,7 +19,7 @@ from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.script import Part, Script, read_script
-from egotwin_demo.pipeline.timeline import has_time_for, plan_beats
+from egotwin_demo.pipeline.timeline import has_time_for, plan_segments
 
 
 def motion_only(out, prompt, **options):
@@ -35,12 +35,14 @@ def test_beats_cover_any_length_with_every_part_in_order(rng, carried):
     for _ in range(300):
         parts = [Part(f"part {n}", rng.choice([None, "rest"])) for n in range(rng.integers(1, 9))]
         script, poses = Script("whole", parts), 2 * rng.integers(8, 481) + 1
-        beats = plan_beats(script, poses, carried)
-        made = 1 + beats[0].poses - carried + sum(beat.poses - CARRIED_POSES for beat in beats[1:])
+        segments = plan_segments(script, poses, carried)
+        made = (
+            1 + segments[0].poses - carried + sum(segment.poses - CARRIED_POSES for segment in segments[1:])
+        )
         assert poses <= made < poses + 16
-        assert all(17 <= beat.poses <= 81 and beat.poses % 4 == 1 for beat in beats)
-        assert len(beats) <= poses / 72 + len(parts) + 1
-        said = [beat.text for beat in beats if beat.text != "rest"]
+        assert all(17 <= segment.poses <= 81 and segment.poses % 4 == 1 for segment in segments)
+        assert len(segments) <= poses / 72 + len(parts) + 1
+        said = [segment.text for segment in segments if segment.text != "rest"]
         if said != ["whole"] and has_time_for(script, poses):
             assert list(dict.fromkeys(said)) == [part.text for part in parts] and said == sorted(said)
 

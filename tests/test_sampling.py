@@ -12,7 +12,7 @@ from egotwin_demo.model.dit import PURE_NOISE, Dit, Noisy, UpperLayers
 from egotwin_demo.model.video_vae import first_frame_only
 from egotwin_demo.sampling.asynchronous import lockstep, motion_leads
 from egotwin_demo.sampling.dual_clock import from_the_draft, hold_of
-from egotwin_demo.sampling.guidance import Words, guidance_passes, guided_v
+from egotwin_demo.sampling.guidance import TextEmbeddings, guidance_passes, guided_v
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.sampling.schedule import CLEAN, denoise
 from egotwin_demo.sampling.shortcuts import EXACT, FAST
@@ -41,7 +41,7 @@ def noise():
 def test_guidance_is_the_formula_and_runs_no_pass_of_no_weight(scales, with_video):
     config = replace(TINY, anchor=False)
     dit, (text, video, motion), scales = scrambled(Dit(config)), inputs(config), Scales(*scales)
-    words = Words(text, torch.randn_like(text))
+    words = TextEmbeddings(text, torch.randn_like(text))
     unknown = Noisy(torch.randn_like(motion.latents), torch.tensor([PURE_NOISE]), motion.condition)
     blank, informed = video._replace(condition=first_frame_only(video.condition)), dit(text, video, motion)
     expected = []
@@ -110,7 +110,9 @@ def test_the_default_path_ends_with_both_modalities_denoising(steps):
 def test_given_latents_come_out_of_the_sampler_as_they_went_in(shared, shortcuts):
     dit, (text, video, motion) = scrambled(Dit(replace(TINY, shared_timestep=shared))), inputs(TINY)
     first = torch.randn(1, 3, 48)
-    given = Conditions(Words(text, 0 * text), motion.condition, Scales(3, 2, 2), first, video.condition)
+    given = Conditions(
+        TextEmbeddings(text, 0 * text), motion.condition, Scales(3, 2, 2), first, video.condition
+    )
     sample = denoise_along(dit, noise(), replace(given, shortcuts=shortcuts), lockstep(7), lambda: None)
     assert_close(sample.motion[:, :3], first, atol=1e-3, rtol=0)
     assert sample.video.isfinite().all()
@@ -122,7 +124,7 @@ def test_the_dual_clock_holds_known_latents_from_step_4_to_9_and_carried_ones_to
     known[..., :2] = 1
     hold, path = hold_of(video.latents, noise().video, known, carried=5), from_the_draft(50)
     assert [t for _, t in path] == [t for _, t in lockstep(50)[4:]]
-    given = Conditions(Words(text, 0 * text), None, Scales(6), draft=video.condition, hold=hold)
+    given = Conditions(TextEmbeddings(text, 0 * text), None, Scales(6), draft=video.condition, hold=hold)
     sample = replace(noise(), video=hold.noised(torch.tensor([path[0].video])))
     for index, step in enumerate(pairwise(path), start=5):
         sample = denoise_along(dit, sample, given, list(step), lambda: None)

@@ -19,8 +19,8 @@ from egotwin_demo.formats.scene_folder import read_scene, write_scene
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, PanoramaLens
 from egotwin_demo.scene.lighting import Lighting
 from egotwin_demo.scene.mesh import Mesh
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import Handle, Joint, SceneObject, Seat
+from egotwin_demo.scene.scene import Scene
 
 X, Y, Z = np.eye(3)
 

@@ -29,7 +29,7 @@ from egotwin_demo.pipeline.large_models import unload_large_model
 from egotwin_demo.pipeline.loading import base_for_this_device
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.sampling.asynchronous import lockstep
-from egotwin_demo.sampling.guidance import Words
+from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 
@@ -74,7 +74,7 @@ class Sampling:
     def __init__(self, config: ModelConfig, device: torch.device) -> None:
         self.steps, self.device, dit = config.steps, device, config.dit
         self.noise = Sample.noise(dit, torch.Generator().manual_seed(0), device)
-        words = Words(*torch.randn(2, 1, dit.text_tokens, dit.text_width, device=device))
+        words = TextEmbeddings(*torch.randn(2, 1, dit.text_tokens, dit.text_width, device=device))
         known = torch.randn(1, dit.motion_tokens, CONSTRAINT_CHANNELS, device=device)
         self.given = Conditions(words, known, config.scales, draft=torch.randn_like(self.noise.video))
 

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.capture.blazepose import Crop, Frame, Landmarks, blazepose
-from egotwin_demo.scene.things import FindThings, Thing
+from egotwin_demo.scene.detection import Detect, Detection
 
 _PRESENT = 0.5
 _SURE_PERSON = 0.85
@@ -37,11 +37,11 @@ _STRIPS = np.array(
 
 
 class Person(NamedTuple):
-    box: Thing
+    box: Detection
     landmarks: Landmarks
 
 
-def people_in(frame: Frame, find_things: FindThings) -> list[Person]:
+def people_in(frame: Frame, find_things: Detect) -> list[Person]:
     """From left to right."""
     boxes = [thing for thing in find_things(frame) if thing.name == "person" and thing.score > _SURE_PERSON]
     people: list[Person] = []
@@ -56,7 +56,7 @@ def people_in(frame: Frame, find_things: FindThings) -> list[Person]:
     return sorted(people, key=lambda person: person.box.left + person.box.right)
 
 
-def _read_in(frame: Frame, box: Thing) -> Landmarks | None:
+def _read_in(frame: Frame, box: Detection) -> Landmarks | None:
     """The model wants its crop upright and centred on the hips, so a few are tried and each is refined."""
     low, high = np.array([[box.left, box.top], [box.right, box.bottom]]) * frame.shape[1::-1]
     (width, height), middle = high - low, (low + high) / 2
@@ -111,7 +111,7 @@ class _Follower:
         self.last, self.looks = found, 0.95 * self.looks + 0.05 * _looks(frame, found)
         return found
 
-    def found_again(self, frame: Frame, find_things: FindThings, frames_lost: int) -> Landmarks | None:
+    def found_again(self, frame: Frame, find_things: Detect, frames_lost: int) -> Landmarks | None:
         reach = self.last.next_crop.radius * (0.7 + 0.2 * frames_lost)
         near = [
             p.landmarks
@@ -126,7 +126,7 @@ class _Follower:
 
 
 def follow(
-    start: tuple[Frame, Landmarks], frames: Iterable[tuple[int, Frame]], find_things: FindThings
+    start: tuple[Frame, Landmarks], frames: Iterable[tuple[int, Frame]], find_things: Detect
 ) -> dict[int, Landmarks | None]:
     """By frame number, with None where the person does not show. `frames` may run backwards."""
     follower = _Follower(*start)

@@ -19,7 +19,7 @@ from egotwin_demo.capture.observation import Observation
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.things import FindThings
+from egotwin_demo.scene.detection import Detect
 from egotwin_demo.tracking.feature_tracks import Sightings, follow_features
 from egotwin_demo.tracking.repeats import without_repeats
 
@@ -42,7 +42,7 @@ class Watched(NamedTuple):
 
 
 def first_people(
-    footage: Footage, seconds: float, find_things: FindThings, on_frame: Callable[[], None]
+    footage: Footage, seconds: float, find_things: Detect, on_frame: Callable[[], None]
 ) -> Moment:
     """Looks once a second, and twice in a short clip, from `seconds` on."""
     first, every = round(seconds * MOTION_FPS), MOTION_FPS // (1 + (footage.seconds < 10))
@@ -60,7 +60,7 @@ def watch(
     lens: Lens,
     moment: Moment,
     person: Person,
-    find_things: FindThings,
+    find_things: Detect,
     on_frame: Callable[[], None],
 ) -> Watched:
     def background() -> dict[int, Sightings]:

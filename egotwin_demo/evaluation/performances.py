@@ -14,8 +14,8 @@ from egotwin_demo.pipeline.filming import ego_frames
 from egotwin_demo.pipeline.initial_state import InitialState, photo_camera
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.motion_generator import MotionGenerator
-from egotwin_demo.pipeline.reel import Reel
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
+from egotwin_demo.pipeline.video_sampler import VideoWindowSampler
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.pictures import resized
@@ -39,11 +39,13 @@ class Candidate:
     def take(self, prompt: str, start: Motion, photo: Picture, lens: Lens, seed: int) -> tuple[Motion, Video]:
         request = self._request(prompt).model_copy(update={"motion_only": False})
         if not self.models.config.dit.anchor:
-            reel = Reel(self.models, [photo])
+            video_sampler = VideoWindowSampler(self.models, [photo])
             generated = MotionGenerator(
-                self.models, request, seed, InitialState.without_scene(start), reel=reel
+                self.models, request, seed, InitialState.without_scene(start), video_sampler=video_sampler
             ).generate()
-            return generated.animation.motion, resized(np.array(reel.frames[:WINDOW_FRAMES]), len(photo))
+            return generated.animation.motion, resized(
+                np.array(video_sampler.frames[:WINDOW_FRAMES]), len(photo)
+            )
         geometry = self.models.estimate_geometry(photo, lens.fov_degrees)
         state = InitialState.in_scene(
             scene_from_photo(photo, geometry, [], photo_camera(start, geometry.up_in_camera)), start

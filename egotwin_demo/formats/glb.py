@@ -23,7 +23,7 @@ from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.gltf_document import GAMMA, UNLIT, Document
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.lighting import Lighting
-from egotwin_demo.scene.model import Displacements, Scene
+from egotwin_demo.scene.scene import Displacements, Scene
 
 _SELF_SHADOW = 0.9
 

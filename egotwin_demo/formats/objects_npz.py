@@ -6,7 +6,7 @@ import numpy as np
 
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.npz import open_npz
-from egotwin_demo.scene.model import Displacements
+from egotwin_demo.scene.scene import Displacements
 
 
 def write_objects_npz(displacements: Displacements, path: Path) -> None:

@@ -16,7 +16,7 @@ from egotwin_demo.formats.gltf_document import ACCESSOR_TYPES, COMPONENT_TYPES, 
 from egotwin_demo.formats.jpeg import decoded_jpeg, jpeg_pixel_count, texture_jpeg
 from egotwin_demo.formats.scene_json import MAX_COORDINATE, parse_scene_json, recorded_scene, scene_json
 from egotwin_demo.scene.mesh import Mesh
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 SCENE_FILES = ("scene.glb", "scene.json", "photo.jpg")
 _MAX_MEGABYTES = 500

@@ -12,8 +12,8 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.scene.camera import Lens, PanoramaLens
 from egotwin_demo.scene.lighting import Lighting
 from egotwin_demo.scene.mesh import Mesh
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import Handle, Joint, Origin, SceneObject, Seat
+from egotwin_demo.scene.scene import Scene
 
 FORMAT_VERSION = 1
 MAX_COORDINATE = 1e7

@@ -31,14 +31,14 @@ from egotwin_demo.pipeline.take import Progress, write_record
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.overlay import numbered, overlaid
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, Lens
-from egotwin_demo.scene.things import FindThings
+from egotwin_demo.scene.detection import Detect
 
 _SHORT_SIDE = 720
 _PHONE_TANGENT = 0.58  # of half the angle along the longer side
 _DETECTOR_PIXELS = 360 * 480
 
 
-def people_finder(models: Models) -> FindThings:
+def people_finder(models: Models) -> Detect:
     return lambda frame: models.find_things(frame, _DETECTOR_PIXELS)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
-from egotwin_demo.pipeline.timeline import Beat
+from egotwin_demo.pipeline.timeline import Segment
 
 # A loop that ends this near its start, or its first heading, was meant to end right there.
 _IN_PLACE_M, _SAME_WAY_RADIANS = 0.6, np.radians(45)
@@ -30,11 +30,11 @@ class Ending:
         return self.pose.transformed(T_world_end @ np.linalg.inv(T_world_own))
 
 
-def with_time_to_end(beats: list[Beat]) -> list[Beat]:
+def with_time_to_end(segments: list[Segment]) -> list[Segment]:
     """Only the last window is told the pose, so a short one takes time from the one before."""
-    if len(beats) < 2:
-        return beats
-    *earlier, before, last = beats
+    if len(segments) < 2:
+        return segments
+    *earlier, before, last = segments
     wanted = _POSES_TO_GET_THERE + CARRIED_POSES - last.poses
     moved = max(min(wanted, before.poses - CARRIED_POSES - _FEWEST_POSES), 0)
     return [*earlier, before._replace(poses=before.poses - moved), last._replace(poses=last.poses + moved)]

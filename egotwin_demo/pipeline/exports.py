@@ -11,7 +11,7 @@ from egotwin_demo.formats.glb import write_glb
 from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.smpl_npz import write_smplx_npz
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.model import Displacements, Scene
+from egotwin_demo.scene.scene import Displacements, Scene
 
 
 def write_motion_files(

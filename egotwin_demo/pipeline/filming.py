@@ -18,7 +18,7 @@ from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, PanoramaLens
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 _PIXELS_AT_ONCE = 12 * 480**2  # half a second of work, so that a take can be cancelled
 _SUPERSAMPLING = 1.5  # under software GL, multisampling costs more

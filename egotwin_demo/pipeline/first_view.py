@@ -11,9 +11,9 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.planning.referents import is_portable, opens
 from egotwin_demo.render.scene import render_views
 from egotwin_demo.scene.camera import pixel_centres
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject
 from egotwin_demo.scene.raycast import cast_ray
+from egotwin_demo.scene.scene import Scene
 
 _SIDE = 640
 _SMALLEST_SIDE = 0.01  # of the view

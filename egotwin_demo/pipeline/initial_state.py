@@ -16,7 +16,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS, facing_forward, head_mount
 from egotwin_demo.scene.floor_map import FloorMap
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 _MOST_TILT = np.radians(25)
 _LEAST_ROOM_M = 0.15

@@ -18,19 +18,19 @@ from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.loading import load_models, load_repainter
 from egotwin_demo.pipeline.missing import queries_for
 from egotwin_demo.pipeline.reading import read_tasks
-from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_estimate import SceneEstimate, estimate_scene
 from egotwin_demo.pipeline.scenes import given_scene, photo_scene
 from egotwin_demo.pipeline.script import script_of
 from egotwin_demo.pipeline.stored_state import write_state
 from egotwin_demo.pipeline.take import END_POSE, GENERATED_VIDEO, PHOTO, PLAN, POSE, SCENE, Progress
+from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
 from egotwin_demo.planning.plan import Outcome
 from egotwin_demo.render.gl import renderer_name
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.pictures import resized
+from egotwin_demo.scene.scene import Scene
 
 
 class Making:
@@ -140,7 +140,7 @@ class Making:
             carried.followed_by(animation)[::POSES_PER_FRAME],
             self.repainter.config.dit.video_pixels,
         )
-        return Reel(self.repainter, frames[-1 - len(carried) // POSES_PER_FRAME :]).repainting(
+        return VideoWindowSampler(self.repainter, frames[-1 - len(carried) // POSES_PER_FRAME :]).repainting(
             lambda part: draft_frames(state, filmed[part], pixels),
             len(filmed),
             self.asked,

@@ -6,8 +6,8 @@ from egotwin_demo.pipeline.reading import Task
 from egotwin_demo.planning.referents import gap_m, is_portable, may_be_called, opens, shown_at
 from egotwin_demo.reconstruction.nouns import NOUNS
 from egotwin_demo.reconstruction.queries import Query, Use
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import STRUCTURE, SceneObject
+from egotwin_demo.scene.scene import Scene
 
 _USES: dict[str, Use] = {"pick_up": "carry", "drink": "carry", "open": "open"}
 _UNNAMED = {"carry": "object", "open": "cabinet door"}

@@ -22,7 +22,7 @@ from egotwin_demo.model.vocabulary import Vocabulary, sentence_embeddings
 from egotwin_demo.reconstruction.instances import InstanceSegmenter
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.scene.depth_net import SMALL, Backbone
-from egotwin_demo.scene.detector import ThingDetector
+from egotwin_demo.scene.detector import Detector
 from egotwin_demo.scene.estimate import GeometryEstimator
 from egotwin_demo.scene.orientation import OrientationEstimator
 from egotwin_demo.stage.network import StageNetwork
@@ -90,8 +90,8 @@ class Models:
         return InstanceSegmenter(self.device)
 
     @loaded_once
-    def find_things(self) -> ThingDetector:
-        return ThingDetector(self.device)
+    def find_things(self) -> Detector:
+        return Detector(self.device)
 
     @loaded_once
     def capture_network(self) -> CaptureNetwork:

@@ -20,10 +20,10 @@ from egotwin_demo.pipeline.ending import Ending, with_time_to_end
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.reading import Task, read_tasks
-from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, Script, script_of
-from egotwin_demo.pipeline.timeline import Beat, has_time_for, plan_beats
+from egotwin_demo.pipeline.timeline import Segment, has_time_for, plan_segments
+from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
 from egotwin_demo.pipeline.window_sampler import WindowSampler
 from egotwin_demo.planning.grounding import Grounded, Grounding
 from egotwin_demo.planning.navigation import Gait, sitting_down
@@ -61,7 +61,7 @@ class MotionGenerator:
         seed: int,
         state: InitialState,
         progress: Callable[[float], None] = lambda share: None,
-        reel: Reel | None = None,
+        video_sampler: VideoWindowSampler | None = None,
         ending: Ending | None = None,
     ) -> None:
         self.models, self.request, self.state, self.ending, self.progress = (
@@ -71,7 +71,7 @@ class MotionGenerator:
             ending,
             progress,
         )
-        self.sampler = WindowSampler(models, request, seed, state, self._on_step, reel)
+        self.sampler = WindowSampler(models, request, seed, state, self._on_step, video_sampler)
         self.targets = Targets.of(state.animation[-1:])  # one for each pose of the take so far
         self.outcomes: list[Outcome] = []
         self.notes: set[str] = set()
@@ -107,14 +107,14 @@ class MotionGenerator:
         self.notes.update(self.script.notes)
         if not (has_time := has_time_for(self.script, self.poses)):
             self.notes.add("There is too little time for every part of the action; make the take longer.")
-        beats = plan_beats(self.script, self.poses, self.sampler.carried)
-        self._step = 2 / (len(beats) * self.sampler.steps)
+        segments = plan_segments(self.script, self.poses, self.sampler.carried)
+        self._step = 2 / (len(segments) * self.sampler.steps)
         for action, own in groupby(
-            with_time_to_end(beats) if self.ending else beats, lambda beat: beat.action
+            with_time_to_end(segments) if self.ending else segments, lambda segment: segment.action
         ):
             first = len(self.targets)
-            for beat in own:
-                self._act_freely(beat, self.ending)
+            for segment in own:
+                self._act_freely(segment, self.ending)
             if action:
                 self._record(action, first, done=has_time)
 
@@ -253,18 +253,18 @@ class MotionGenerator:
 
     def _act(self, part: Part, poses: int, ending: Ending | None) -> None:
         script = Script(part.text, [part._replace(seconds=None)])
-        for beat in plan_beats(script, max(poses, 8) + 1, self.sampler.carried):
-            self._act_freely(beat, ending)
+        for segment in plan_segments(script, max(poses, 8) + 1, self.sampler.carried):
+            self._act_freely(segment, ending)
 
-    def _act_freely(self, beat: Beat, ending: Ending | None) -> None:
+    def _act_freely(self, segment: Segment, ending: Ending | None) -> None:
         """The model chooses the path, and is stopped before walls and furniture."""
         if len(self.targets) >= self.most_poses:
             return
-        scene, poses, obstacles = self.state.scene, beat.poses - self.sampler.carried, None
+        scene, poses, obstacles = self.state.scene, segment.poses - self.sampler.carried, None
         if scene is not None and not self.request.ignore_obstacles:
             obstacles = Surroundings(scene, self.targets[-1:]).obstacles()
         world, to_end = self.targets.world[np.full(poses, -1)], self.poses - len(self.targets)
-        self.sampler.add(beat.text, world, None, obstacles, (to_end, ending) if ending else None)
+        self.sampler.add(segment.text, world, None, obstacles, (to_end, ending) if ending else None)
         self._track(poses)
 
     def _track(self, poses: int) -> None:

@@ -9,7 +9,7 @@ from egotwin_demo.pipeline.script import Part, nearest_action, without_subject
 from egotwin_demo.planning.intents import Intent, read_intent
 from egotwin_demo.planning.navigation import Gait
 from egotwin_demo.reconstruction.nouns import NOUNS
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 # Actions that cover ground, with their usual speed in metres a second.
 _GAITS = {

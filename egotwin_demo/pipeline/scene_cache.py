@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 from egotwin_demo.folders import temporary_folder
 from egotwin_demo.formats.scene_folder import SCENE_FILES, read_scene, write_scene
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 MOST_CACHED_SCENES = 40
 _PACKAGE = Path(__file__).parents[1]

@@ -23,7 +23,7 @@ from egotwin_demo.reconstruction.point_map import point_map
 from egotwin_demo.reconstruction.queries import Query
 from egotwin_demo.reconstruction.scale import camera_height_m
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 _LOWEST_STANDING_EYE_M = 0.85
 _NEARLY_UPRIGHT_M = 0.07

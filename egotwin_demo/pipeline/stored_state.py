@@ -36,7 +36,7 @@ from egotwin_demo.pipeline.take import (
     Take,
 )
 from egotwin_demo.scene.animation import Animation, WorldTrack
-from egotwin_demo.scene.model import Displacements
+from egotwin_demo.scene.scene import Displacements
 
 
 def write_state(animation: Animation, T_head_camera: Float[Array, "4 4"], folder: Path) -> None:

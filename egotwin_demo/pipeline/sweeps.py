@@ -22,8 +22,8 @@ from egotwin_demo.reconstruction.stitching.compositing import PartialPanorama, c
 from egotwin_demo.reconstruction.stitching.views import View, levelled
 from egotwin_demo.render.panorama import render_panorama
 from egotwin_demo.scene.geometry import Geometry
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.panorama import joined_geometry
+from egotwin_demo.scene.scene import Scene
 
 _FEATHER = 0.004  # of a panorama's width
 

@@ -15,11 +15,11 @@ from egotwin_demo.pipeline.filming import ego_frames
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.motion_generator import MotionGenerator
-from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import LOOP
 from egotwin_demo.pipeline.scene_estimate import find_instances
 from egotwin_demo.pipeline.stored_state import keep_earlier, keep_frames_of, last_poses, reopened
 from egotwin_demo.pipeline.take import EARLIER, EGO_VIDEO, Take
+from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
 from egotwin_demo.planning.plan import Outcome
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
@@ -80,13 +80,15 @@ def _started(making: Making) -> tuple[Animation, InitialState, list[Frame]]:
 def make_t2vm(making: Making) -> None:
     request, inputs = making.request, making.inputs
     before, state, frames = _continued(making, inputs.earlier) if inputs.earlier else _started(making)
-    reel = Reel(making.models, frames) if frames and not making.repainter else None
+    video_sampler = VideoWindowSampler(making.models, frames) if frames and not making.repainter else None
     ending = Ending(inputs.end) if inputs.end else None
     if request.end_pose == LOOP:
         first = before.motion[:1] or refinement.straightening(state.animation.motion[-1:], state.crouch_m)
         ending = Ending(first, loops=True)
-    progress = making.stage("Performing", 0.25, 0.9 if reel else 0.6)
-    generated = MotionGenerator(making.models, request, making.seed, state, progress, reel, ending).generate()
+    progress = making.stage("Performing", 0.25, 0.9 if video_sampler else 0.6)
+    generated = MotionGenerator(
+        making.models, request, making.seed, state, progress, video_sampler, ending
+    ).generate()
     animation, earlier_s = before.followed_by(generated.animation), len(before) / MOTION_FPS
     making.notes, making.poses = making.notes | generated.notes, len(generated.animation)
     making.outcomes = _earlier_outcomes(inputs.earlier, earlier_s) + [
@@ -97,7 +99,7 @@ def make_t2vm(making: Making) -> None:
         if not request.motion_only:
             making.notes.add("The earlier take has no photo, so only the motion was made.")
         return
-    later: Iterable[Frame] | None = reel.frames[len(frames) :] if reel else None
+    later: Iterable[Frame] | None = video_sampler.frames[len(frames) :] if video_sampler else None
     if making.repainter:
         later = making.repainted(state, state.animation[:-1], generated.animation, frames)
     ego = None if later is None else chain(frames if len(before) else frames[-1:], later)

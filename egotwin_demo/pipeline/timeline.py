@@ -14,7 +14,7 @@ _DONE_ONCE = 15
 _PARTS_IN_A_WINDOW = 3
 
 
-class Beat(NamedTuple):
+class Segment(NamedTuple):
     text: str
     poses: int  # with those carried over
     action: str = ""  # the part of the prompt that it belongs to
@@ -37,21 +37,23 @@ def _lengths(parts: list[Part], tokens: int) -> list[float]:
     return [length or once + extra * (index in lasting) for index, length in enumerate(timed)]
 
 
-def plan_beats(script: Script, poses: int, carried: int) -> list[Beat]:
-    """The beats make at least `poses`, counting the last of the `carried` ones that open the take."""
+def plan_segments(script: Script, poses: int, carried: int) -> list[Segment]:
+    """The segments make at least `poses`, counting the last of the `carried` ones that open the take."""
     tokens, parts = math.ceil((poses - 1) / TIME_COMPRESSION), script.parts
     fits = tokens <= (WINDOW_POSES - carried) // TIME_COMPRESSION and not script.timed_seconds
     if fits and (len(parts) <= _PARTS_IN_A_WINDOW or not has_time_for(script, poses)):
-        return [Beat(script.prompt, carried + TIME_COMPRESSION * tokens, script.prompt)]
+        return [Segment(script.prompt, carried + TIME_COMPRESSION * tokens, script.prompt)]
     if all(part.seconds for part in parts) and script.timed_seconds * MOTION_FPS < poses - 1:
         parts = [*parts, Part("stay still", None)]
     lengths = _lengths(parts, tokens)
-    beats, done = [], 0
+    segments, done = [], 0
     for part, end in zip(parts, [*map(round, accumulate(lengths[:-1])), tokens], strict=True):
         text, slack, end = part.text, 0, min(end, tokens)
         while end - done > slack:
             length = max(min(end - done, (WINDOW_POSES - carried) // TIME_COMPRESSION), _SHORTEST_WINDOW)
-            beats.append(Beat(text, carried + TIME_COMPRESSION * length, part.text * (part in script.parts)))
+            segments.append(
+                Segment(text, carried + TIME_COMPRESSION * length, part.text * (part in script.parts))
+            )
             done, carried, text = done + length, CARRIED_POSES, part.afterwards or part.text
             slack = 0 if end == tokens else _SHORTEST_WINDOW - 1
-    return beats
+    return segments

@@ -10,11 +10,11 @@ from egotwin_demo.formats.scene_folder import write_scene
 from egotwin_demo.pipeline import refinement
 from egotwin_demo.pipeline.initial_state import InitialState, mount_for
 from egotwin_demo.pipeline.making import Making
-from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.scene_cache import load_scene
 from egotwin_demo.pipeline.scenes import picture_notes, scene_around
 from egotwin_demo.pipeline.take import MOTION, SCENE
 from egotwin_demo.pipeline.video_branch import generated_frames
+from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
 from egotwin_demo.scene.animation import Animation, WorldTrack
 from egotwin_demo.scene.camera import Lens
 
@@ -46,7 +46,9 @@ def make_tm2v(making: Making) -> None:
         )
     else:
         drawing = making.stage("Filming", 0.25, 1)
-        ego = chain(first, Reel(making.models, first).along(motion, request, making.seed, drawing))
+        ego = chain(
+            first, VideoWindowSampler(making.models, first).along(motion, request, making.seed, drawing)
+        )
     if making.repainter:
         ego = chain(first, making.repainted(state, animation[:0], animation, first))
     making.finish_in(state, animation, ego, list(generated))

@@ -11,7 +11,7 @@ from egotwin_demo.formats.footage import import_footage
 from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.pipeline.exports import write_motion_files
 from egotwin_demo.pipeline.filming import Shots
-from egotwin_demo.pipeline.follower import Follower
+from egotwin_demo.pipeline.head_conditioned import HeadConditionedGenerator
 from egotwin_demo.pipeline.making import Making
 from egotwin_demo.pipeline.take import VIDEO
 from egotwin_demo.scene.animation import Animation
@@ -37,7 +37,7 @@ def make_tv2m(making: Making) -> None:
             f"Tracking skipped a cut or a blur, first at {first:.1f} s; the path may be off from there."
         )
     heads = tracked.Ts_world_camera @ np.linalg.inv(LEVEL_MOUNT)
-    follower = Follower(making.models, request, making.seed, start, heads)
+    follower = HeadConditionedGenerator(making.models, request, making.seed, start, heads)
     motion = follower.follow(footage, making.stage("Performing", 0.5, 0.6))
     making.notes.update(follower.notes)
     lens, fps = tracked.lens.central_square, request.fps

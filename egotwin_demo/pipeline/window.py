@@ -17,7 +17,7 @@ from egotwin_demo.body.tremor import without_tremor
 from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.sampling.guidance import Words
+from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 
@@ -47,7 +47,7 @@ class Window:
     def conditions(self, text: str, request: Request) -> Conditions:
         # The VAE is causal, so the first latents depend on the carried poses alone.
         first_latents = self.models.motion_vae.encode(self._batched(self._features))
-        words = Words(embedded(self.models, text), self.models.text_encoder.no_text)
+        words = TextEmbeddings(embedded(self.models, text), self.models.text_encoder.no_text)
         scales = request.scales(self.models.config.scales)
         return Conditions(
             words,

@@ -20,9 +20,9 @@ from egotwin_demo.model.config import POSES_PER_FRAME
 from egotwin_demo.pipeline.ending import Ending
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.reel import Frame, Reel
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.video_branch import decoded_frames, draft_latents
+from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.sampling.asynchronous import lockstep, motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
@@ -35,8 +35,8 @@ _DETOUR_M = 0.12  # smaller corrections of the path are not worth sampling again
 class WindowSampler:
     """`motion` and `contacts` grow with each window, and start with the initial poses.
 
-    Given a `reel`, the model draws the video itself, in lockstep with the motion, as in the paper. Otherwise
-    its video follows a draft, and is collected in `frames`.
+    Given a `video_sampler`, the model draws the video itself, in lockstep with the motion, as in the paper.
+    Otherwise its video follows a draft, and is collected in `frames`.
     """
 
     def __init__(
@@ -46,9 +46,15 @@ class WindowSampler:
         seed: int,
         state: InitialState,
         on_step: Callable[[], None],
-        reel: Reel | None,
+        video_sampler: VideoWindowSampler | None,
     ) -> None:
-        self.models, self.request, self.state, self.on_step, self.reel = models, request, state, on_step, reel
+        self.models, self.request, self.state, self.on_step, self.video_sampler = (
+            models,
+            request,
+            state,
+            on_step,
+            video_sampler,
+        )
         self.steps, self.generator = request.steps_of(models.config), torch.Generator().manual_seed(seed)
         self.motion = replace(state.animation.motion, fingers=None)
         self.contacts = detect_contacts(self.motion)
@@ -74,12 +80,12 @@ class WindowSampler:
             self.notes.add("The action is too long for the model to read every word; keep it short.")
         window = Window(models, carried, self.contacts[-CARRIED_POSES:], len(carried) + len(world))
         noise = Sample.noise(models.config.dit, self.generator, models.device)
-        obstacles = None if self.reel else obstacles  # such a model sees the room in its own video
+        obstacles = None if self.video_sampler else obstacles  # such a model sees the room in its own video
         given, trial = self._constrained(
             window, noise, window.conditions(text, self.request), constraints, obstacles, ending
         )
-        if self.reel:
-            sample = self.reel.shoot(
+        if self.video_sampler:
+            sample = self.video_sampler.shoot(
                 noise, given, lockstep(self.steps), window.poses // POSES_PER_FRAME + 1, self.on_step
             )
         else:

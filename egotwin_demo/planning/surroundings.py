@@ -8,11 +8,11 @@ import numpy as np
 from egotwin_demo.body.ground import UP
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.floor_map import FloorMap
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject, Vector
 from egotwin_demo.scene.obstacles import Obstacles
 from egotwin_demo.scene.raycast import Hit, cast_ray
 from egotwin_demo.scene.routes import Routes
+from egotwin_demo.scene.scene import Scene
 
 
 @lru_cache(maxsize=4)

@@ -23,8 +23,8 @@ from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.floor_map import FloorMap
 from egotwin_demo.scene.lighting import Lighting
 from egotwin_demo.scene.mesh import Mesh, merged_by_texture
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import STRUCTURE, SceneObject, numbered
+from egotwin_demo.scene.scene import Scene
 
 _PITCH, _LENS = np.radians(12), Lens.from_fov(75)
 _T_WORLD_CAMERA = rot.rigid(facing_forward(np.array([0, np.cos(_PITCH), np.sin(_PITCH)])), EYE_M * UP)

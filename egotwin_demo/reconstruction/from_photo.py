@@ -44,8 +44,8 @@ from egotwin_demo.rooms.groups import Group
 from egotwin_demo.rooms.palette import Palette
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.lighting import lighting_of
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import SceneObject, numbered
+from egotwin_demo.scene.scene import Scene
 
 _NO_POINTS = np.zeros((0, 3))
 _TOP = 3  # among a box's quads

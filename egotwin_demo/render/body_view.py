@@ -23,8 +23,8 @@ from egotwin_demo.render.gl import context, on_gl_thread, while_the_context_last
 from egotwin_demo.render.scene import SceneState, scene_drawer
 from egotwin_demo.scene.animation import WorldTrack
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.raycast import cast_ray
+from egotwin_demo.scene.scene import Scene
 
 _FRUSTUM_DEPTH_M = 0.25
 _OBSERVER_LENS, _OBSERVER_RANGE_M = Lens.from_fov(36), (0.5, 100.0)

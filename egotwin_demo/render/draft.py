@@ -15,7 +15,7 @@ from egotwin_demo.render.scene import SceneState, photo_weights, scene_drawer
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 # Two spheres stand in for each hand's shadow: how far along the hand from the wrist, and the radius.
 _HAND_SPHERES_M = np.array([[0.09, 0.05], [-0.08, 0.045]])

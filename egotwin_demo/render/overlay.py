@@ -14,8 +14,8 @@ from egotwin_demo.render.canvas import canvas
 from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.detection import Detection
 from egotwin_demo.scene.lighting import Lighting
-from egotwin_demo.scene.things import Thing
 
 _LIGHT = Lighting(np.full(3, 1.05), np.full(3, 0.8), np.full(3, 0.45), rot.unit(np.array([0.3, 0.6, 1.0])))
 ORANGE = (249, 115, 22)
@@ -44,7 +44,9 @@ def overlaid(frames: Iterable[Square], in_camera: Motion, lens: Lens, size: int)
         yield cv2.copyTo(mixed, np.ascontiguousarray(body[..., 3]), frame.copy())
 
 
-def numbered(frame: UInt8[Array, "height width 3"], boxes: Iterable[Thing]) -> UInt8[Array, "height width 3"]:
+def numbered(
+    frame: UInt8[Array, "height width 3"], boxes: Iterable[Detection]
+) -> UInt8[Array, "height width 3"]:
     picture, unit = frame.copy(), max(frame.shape) / 500
     for number, box in enumerate(boxes, start=1):
         low, high = (np.array([[box.left, box.top], [box.right, box.bottom]]) * picture.shape[1::-1]).astype(

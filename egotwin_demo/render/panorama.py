@@ -7,7 +7,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.render.scene import render_views
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 _FACE = Lens.from_fov(91)  # a little more than a cube's, so that sampling stays inside it
 _RS_CAMERA_FACE = np.concatenate(

@@ -15,8 +15,8 @@ from egotwin_demo.render.canvas import Canvas, canvas, program, set_uniforms
 from egotwin_demo.render.gl import on_gl_thread, while_the_context_lasts
 from egotwin_demo.scene.camera import Lens, PanoramaLens
 from egotwin_demo.scene.mesh import Mesh, merged_by_texture
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import STRUCTURE
+from egotwin_demo.scene.scene import Scene
 
 _SHADER = Path(__file__).with_name("scene.glsl")
 _CLIP_DISTANCE_0 = 0x3000

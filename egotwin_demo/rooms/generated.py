@@ -18,8 +18,8 @@ from egotwin_demo.rooms.shapes import pose
 from egotwin_demo.rooms.shell import room_shell
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.lighting import Lighting
-from egotwin_demo.scene.model import Scene
 from egotwin_demo.scene.objects import numbered
+from egotwin_demo.scene.scene import Scene
 
 _EYE_M, _PITCH, _FOV_DEGREES = 1.61, np.radians(12), 75
 _WALL_M = 0.1

@@ -10,18 +10,18 @@ from egotwin_demo.sampling.schedule import CLEAN
 _HANDOVER = 300
 
 
-class Clocks(NamedTuple):
+class TimestepPair(NamedTuple):
     motion: int
     video: int
 
 
-def _line(start: Clocks, end: Clocks, steps: int) -> list[Clocks]:
-    return [Clocks(*map(round, point)) for point in np.linspace(start, end, steps + 1)]
+def _line(start: TimestepPair, end: TimestepPair, steps: int) -> list[TimestepPair]:
+    return [TimestepPair(*map(round, point)) for point in np.linspace(start, end, steps + 1)]
 
 
-def lockstep(steps: int) -> list[Clocks]:
+def lockstep(steps: int) -> list[TimestepPair]:
     """The paper's joint generation."""
-    return _line(Clocks(PURE_NOISE, PURE_NOISE), Clocks(CLEAN, CLEAN), steps)
+    return _line(TimestepPair(PURE_NOISE, PURE_NOISE), TimestepPair(CLEAN, CLEAN), steps)
 
 
 def _video_steps(steps: int) -> int:
@@ -29,19 +29,21 @@ def _video_steps(steps: int) -> int:
     return max(steps // 6, 2)
 
 
-def motion_given(steps: int, drafted: bool) -> list[Clocks]:
-    return _line(Clocks(CLEAN, PURE_NOISE), Clocks(CLEAN, CLEAN), _video_steps(steps) if drafted else steps)
+def motion_given(steps: int, drafted: bool) -> list[TimestepPair]:
+    return _line(
+        TimestepPair(CLEAN, PURE_NOISE), TimestepPair(CLEAN, CLEAN), _video_steps(steps) if drafted else steps
+    )
 
 
-def video_given(steps: int) -> list[Clocks]:
-    return _line(Clocks(PURE_NOISE, CLEAN), Clocks(CLEAN, CLEAN), steps)
+def video_given(steps: int) -> list[TimestepPair]:
+    return _line(TimestepPair(PURE_NOISE, CLEAN), TimestepPair(CLEAN, CLEAN), steps)
 
 
-def motion_leads(steps: int) -> tuple[list[Clocks], list[Clocks]]:
+def motion_leads(steps: int) -> tuple[list[TimestepPair], list[TimestepPair]]:
     """Motion alone until its path is settled enough for one draft; then both, to the end."""
     together = _video_steps(steps)
-    handover = Clocks(_HANDOVER, PURE_NOISE)
+    handover = TimestepPair(_HANDOVER, PURE_NOISE)
     return (
-        _line(Clocks(PURE_NOISE, PURE_NOISE), handover, steps - together),
-        _line(handover, Clocks(CLEAN, CLEAN), together),
+        _line(TimestepPair(PURE_NOISE, PURE_NOISE), handover, steps - together),
+        _line(handover, TimestepPair(CLEAN, CLEAN), together),
     )

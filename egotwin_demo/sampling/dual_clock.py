@@ -9,7 +9,7 @@ from torch import Tensor
 from egotwin_demo.model.config import TIME_COMPRESSION
 from egotwin_demo.model.dit import PURE_NOISE
 from egotwin_demo.model.video_vae import VideoLatents
-from egotwin_demo.sampling.asynchronous import Clocks, lockstep
+from egotwin_demo.sampling.asynchronous import TimestepPair, lockstep
 from egotwin_demo.sampling.schedule import CLEAN, Timesteps, add_noise
 
 # Steps 4 and 9 of 50, its authors' setting for CogVideoX.
@@ -39,6 +39,6 @@ def hold_of(reference: VideoLatents, noise: VideoLatents, known: VideoLatents | 
     return Hold(reference, noise, down_to)
 
 
-def from_the_draft(steps: int) -> list[Clocks]:
+def from_the_draft(steps: int) -> list[TimestepPair]:
     """The usual path, entered part of the way down."""
-    return [Clocks(CLEAN, t) for t in (_LOOSE, *(t for _, t in lockstep(steps) if t < _LOOSE))]
+    return [TimestepPair(CLEAN, t) for t in (_LOOSE, *(t for _, t in lockstep(steps) if t < _LOOSE))]

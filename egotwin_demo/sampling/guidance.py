@@ -19,7 +19,7 @@ from egotwin_demo.model.video_vae import first_frame_only
 from egotwin_demo.sampling.schedule import CLEAN
 
 
-class Words(NamedTuple):
+class TextEmbeddings(NamedTuple):
     given: Tokens
     none: Tokens
 
@@ -33,7 +33,12 @@ class Pass(NamedTuple):
 
 
 def guidance_passes(
-    dit: Dit, words: Words, motion: Noisy | None, motion_noise: Tensor, video: Noisy | None, scales: Scales
+    dit: Dit,
+    words: TextEmbeddings,
+    motion: Noisy | None,
+    motion_noise: Tensor,
+    video: Noisy | None,
+    scales: Scales,
 ) -> list[Pass]:
     """A modality that is clean is given, and nothing is predicted for it."""
     plain, worded = 1 - scales.text, scales.text

@@ -13,9 +13,9 @@ from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.dit import Dit, Noisy, UpperLayers
 from egotwin_demo.model.motion_vae import MotionLatents
 from egotwin_demo.model.video_vae import VideoLatents
-from egotwin_demo.sampling.asynchronous import Clocks
+from egotwin_demo.sampling.asynchronous import TimestepPair
 from egotwin_demo.sampling.dual_clock import Hold
-from egotwin_demo.sampling.guidance import Words, guidance_passes, guided_v
+from egotwin_demo.sampling.guidance import TextEmbeddings, guidance_passes, guided_v
 from egotwin_demo.sampling.schedule import CLEAN, denoise, v_towards
 from egotwin_demo.sampling.shortcuts import EXACT, Shortcuts
 
@@ -37,7 +37,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Conditions:
-    words: Words
+    words: TextEmbeddings
     constraints: Tensor | None  # without them, only the video is denoised
     scales: Scales
     first_latents: MotionLatents | None = None  # of poses that are given, and kept as they are
@@ -48,7 +48,7 @@ class Conditions:
 
 @torch.no_grad()
 def denoise_along(
-    dit: Dit, sample: Sample, given: Conditions, path: list[Clocks], on_step: Callable[[], None]
+    dit: Dit, sample: Sample, given: Conditions, path: list[TimestepPair], on_step: Callable[[], None]
 ) -> Sample:
     device, shortcuts = sample.motion.device, given.shortcuts
     upper, last_motion, last_video = UpperLayers(), None, None

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int, Shaped
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion, resampled
-from egotwin_demo.scene.model import Displacements
+from egotwin_demo.scene.scene import Displacements
 
 
 @dataclass(frozen=True)

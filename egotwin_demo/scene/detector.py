@@ -11,7 +11,7 @@ from jaxtyping import UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, hub_file, imagenet_normalised
-from egotwin_demo.scene.things import Thing
+from egotwin_demo.scene.detection import Detection
 
 DETECTOR = "facebook/detr-resnet-50"
 _PIXELS = 480 * 640
@@ -33,7 +33,7 @@ _RENAMED = {
 }
 
 
-class ThingDetector:
+class Detector:
     def __init__(self, device: torch.device) -> None:
         from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 
@@ -54,7 +54,7 @@ class ThingDetector:
         self.device = device
 
     @torch.no_grad()
-    def __call__(self, picture: UInt8[Array, "height width 3"], pixels: int = _PIXELS) -> list[Thing]:
+    def __call__(self, picture: UInt8[Array, "height width 3"], pixels: int = _PIXELS) -> list[Detection]:
         scale = (pixels / picture[..., 0].size) ** 0.5
         small = cv2.resize(
             picture, None, None, scale, scale, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
@@ -66,7 +66,7 @@ class ThingDetector:
         centres, sizes = found.pred_boxes[0].float().chunk(2, dim=-1)
         boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1).clamp(0, 1)
         return [
-            Thing(self.model.config.id2label[kind], score, *box)
+            Detection(self.model.config.id2label[kind], score, *box)
             for kind, score, box in zip(kinds.tolist(), scores.tolist(), boxes.tolist(), strict=True)
             if score > _LEAST_SCORE
         ]

@@ -6,7 +6,6 @@ from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.things import Thing
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,6 @@ class Geometry:
     up_in_camera: Float[Array, "3"]
     lens: Lens
     along_wall_in_camera: Float[Array, "3"] | None = None
-    things: tuple[Thing, ...] = ()
     normals: Float[Array, "rows columns 3"] | None = None  # of unit length, in the camera's frame
     wall: Float[Array, "rows columns"] | None = None  # a probability
     ceiling: Float[Array, "rows columns"] | None = None  # a probability

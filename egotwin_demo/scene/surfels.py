@@ -8,7 +8,7 @@ from jaxtyping import Float, UInt8
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.mesh import merged_by_texture
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 
 _NEAR_M = 3.0
 

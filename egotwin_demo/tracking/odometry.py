@@ -14,9 +14,9 @@ from scipy.sparse.linalg import spsolve
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.tracking.feature_tracks import Sightings
-from egotwin_demo.tracking.two_views import NOISE, USUAL_NEARNESS, steps_along
+from egotwin_demo.tracking.two_views import NOISE, USUAL_INVERSE_DEPTH, steps_along
 
-_NEARNESS_SPREAD = 0.5
+_INVERSE_DEPTH_SPREAD = 0.5
 _USUAL_CHANGE_OF_STEP_M = 0.05
 _LENS_SPREAD = 0.03
 _ITERATIONS = 16
@@ -33,8 +33,8 @@ class Odometry:
         self.anchors, self.anchor_rays = frames[first], rays[first]
         later = frames > self.anchors[ids]
         self.frames, self.ids, self.seen = frames[later], ids[later], rays[later, :2]
-        self.nearness, self.zoom = np.full(len(first), USUAL_NEARNESS), 1.0
-        self.certainty = np.zeros(len(first))  # of each nearness, as one over its variance
+        self.inverse_depth, self.zoom = np.full(len(first), USUAL_INVERSE_DEPTH), 1.0
+        self.certainty = np.zeros(len(first))  # of each inverse depth, as one over its variance
 
         steps = steps_along(sightings)
         self.lost = np.array([step is None for step in steps])
@@ -58,9 +58,16 @@ class Odometry:
     def depths(self, frame: int) -> Float[Array, " features"]:
         """Of the features seen in a frame; NaN where the camera moved too little to show their parallax."""
         ids = self.sightings[frame].ids
-        nearness, baseline = self.nearness[ids], self.centres[self.anchors[ids]] - self.centres[frame]
-        ahead = -(self._world_rays(ids) + nearness[:, None] * baseline) @ self.Rs_world_camera[frame][:, 2]
-        return ahead / np.where((self.certainty[ids] * nearness**2 > 25) & (ahead > 0), nearness, np.nan)
+        inverse_depth, baseline = (
+            self.inverse_depth[ids],
+            self.centres[self.anchors[ids]] - self.centres[frame],
+        )
+        ahead = (
+            -(self._world_rays(ids) + inverse_depth[:, None] * baseline) @ self.Rs_world_camera[frame][:, 2]
+        )
+        return ahead / np.where(
+            (self.certainty[ids] * inverse_depth**2 > 25) & (ahead > 0), inverse_depth, np.nan
+        )
 
     def _world_rays(self, ids: Array) -> Float[Array, "features 3"]:
         return rot.apply(
@@ -68,10 +75,10 @@ class Odometry:
         )
 
     def _linearised(self) -> tuple[Array, Array, Array]:
-        """Weighted errors, and their derivatives by the two cameras and the zoom, and by the nearness."""
-        anchors, nearness = self.anchors[self.ids], self.nearness[self.ids, None]
+        """Weighted errors, and their derivatives by the two cameras and the zoom, and by inverse depth."""
+        anchors, inverse_depth = self.anchors[self.ids], self.inverse_depth[self.ids, None]
         ray, baseline = self._world_rays(self.ids), self.centres[anchors] - self.centres[self.frames]
-        towards, Rs_camera_world = ray + nearness * baseline, self.Rs_world_camera[self.frames].mT
+        towards, Rs_camera_world = ray + inverse_depth * baseline, self.Rs_world_camera[self.frames].mT
         point = rot.apply(Rs_camera_world, towards)
         depth = np.maximum(-point[:, 2:], 0.05)
         projected = point[:, :2] / depth
@@ -79,7 +86,7 @@ class Odometry:
         weights = 1 / np.sqrt(1 + (errors**2).sum(1, keepdims=True))  # Cauchy, so that hands count little
         slope = Rs_camera_world[:, :2] + projected[..., None] * Rs_camera_world[:, 2:]
         slope = slope * (weights / depth / NOISE / self.zoom)[..., None]
-        shift = slope * nearness[..., None]
+        shift = slope * inverse_depth[..., None]
         by_zoom = (
             rot.apply(slope, ray + self.Rs_world_camera[anchors][..., 2])
             - projected * weights / NOISE / self.zoom
@@ -106,12 +113,12 @@ class Odometry:
 
     def _improve(self, cameras_too: bool, free_lens: bool) -> None:
         """One Gauss-Newton step."""
-        errors, by_cameras, by_nearness = self._linearised()
+        errors, by_cameras, by_inverse_depth = self._linearised()
         size, lines, own = 6 * len(self.centres) + 1, np.arange(errors.size), self.ids.repeat(2)
-        K = sparse.csr_array((by_nearness.ravel(), (lines, own)), (len(lines), len(self.nearness)))
+        K = sparse.csr_array((by_inverse_depth.ravel(), (lines, own)), (len(lines), len(self.inverse_depth)))
         self.certainty = K.power(2).sum(0)
-        stiffness = self.certainty + _NEARNESS_SPREAD**-2
-        pull = K.T @ errors.ravel() + (self.nearness - USUAL_NEARNESS) / _NEARNESS_SPREAD**2
+        hessian_diagonal = self.certainty + _INVERSE_DEPTH_SPREAD**-2
+        pull = K.T @ errors.ravel() + (self.inverse_depth - USUAL_INVERSE_DEPTH) / _INVERSE_DEPTH_SPREAD**2
         if cameras_too:
             by_cameras[..., -1] *= free_lens
             cameras = np.stack([self.frames, self.anchors[self.ids]], axis=1)
@@ -121,11 +128,13 @@ class Odometry:
                 (by_cameras.ravel(), columns.ravel(), 13 * np.arange(len(lines) + 1)), (len(lines), size)
             )
             P, prior_errors = self._unsteadiness()
-            # Each nearness touches only its own sightings, so they are eliminated first.
+            # Each inverse depth touches only its own sightings, so they are eliminated first.
             coupling = J.T @ K
             damping = np.append(np.full(size - 1, 10.0), _LENS_SPREAD**-2)
-            hessian = J.T @ J - coupling / stiffness @ coupling.T + P.T @ P + sparse.diags_array(damping)
-            gradient = J.T @ errors.ravel() - coupling @ (pull / stiffness) + P.T @ prior_errors
+            hessian = (
+                J.T @ J - coupling / hessian_diagonal @ coupling.T + P.T @ P + sparse.diags_array(damping)
+            )
+            gradient = J.T @ errors.ravel() - coupling @ (pull / hessian_diagonal) + P.T @ prior_errors
             gradient[-1] += np.log(self.zoom) / _LENS_SPREAD**2
             step = -spsolve(hessian.tocsc(), gradient, "NATURAL")
             pull, moves = pull + coupling.T @ step, step[:-1].reshape(-1, 6)
@@ -134,4 +143,4 @@ class Odometry:
                 self.centres + moves[:, 3:],
                 self.zoom * float(np.exp(step[-1].clip(-0.1, 0.1))),
             )
-        self.nearness = (self.nearness - pull / stiffness).clip(0, 5)
+        self.inverse_depth = (self.inverse_depth - pull / hessian_diagonal).clip(0, 5)

@@ -14,7 +14,7 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.tracking.feature_tracks import Sightings
 
 NOISE = 0.003  # of a sighting, in units of the focal length
-USUAL_NEARNESS = 0.35  # per metre
+USUAL_INVERSE_DEPTH = 0.35  # per metre
 _MOST_PARALLAX = 0.15  # radians a frame
 _FEWEST_FEATURES = 12
 
@@ -46,7 +46,7 @@ def _step(before: Float[Array, "features 3"], now: Float[Array, "features 3"]) -
     parallax = np.median(np.linalg.norm(first - second @ R.T, axis=1))
     if parallax > _MOST_PARALLAX:
         return rot.rigid(R_before_now, np.zeros(3))
-    return rot.rigid(R, t.ravel() * to_opencv * parallax / USUAL_NEARNESS)
+    return rot.rigid(R, t.ravel() * to_opencv * parallax / USUAL_INVERSE_DEPTH)
 
 
 def steps_along(sightings: Sequence[Sightings]) -> list[Float[Array, "4 4"] | None]:
@@ -58,6 +58,6 @@ def steps_along(sightings: Sequence[Sightings]) -> list[Float[Array, "4 4"] | No
     usual = ndimage.median_filter(moves, (5, 1), mode="mirror")
     for index, (step, (before_rays, now_rays)) in enumerate(zip(steps, shared, strict=True)):
         if step is not None and np.linalg.norm(moves[index] - usual[index]) > np.linalg.norm(usual[index]):
-            moved = rot.unit(rot.unit(before_rays) - USUAL_NEARNESS * usual[index])
+            moved = rot.unit(rot.unit(before_rays) - USUAL_INVERSE_DEPTH * usual[index])
             steps[index] = rot.rigid(turn_between(moved, rot.unit(now_rays))[0], usual[index])
     return steps

@@ -20,7 +20,7 @@ from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.sampling.asynchronous import motion_leads
-from egotwin_demo.sampling.guidance import Words
+from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.scene.pictures import resized
@@ -92,7 +92,7 @@ def _videos(models: Models, held_out: Path) -> list[Array]:
         )
         condition = video_condition(models.config.dit, models.video_vae, draft)
         known = constraint_tokens(models.motion_vae, features.float(), everything)
-        words = Words(models.text_encoder(captions[index][:1]), models.text_encoder.no_text)
+        words = TextEmbeddings(models.text_encoder(captions[index][:1]), models.text_encoder.no_text)
         sample = Sample.noise(models.config.dit, torch.Generator().manual_seed(0), models.device)
         for path, encoded in zip(motion_leads(20), (None, condition), strict=True):
             sample = denoise_along(

@@ -25,7 +25,7 @@ from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, facing_forward, head_mount
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.lighting import lighting_of
-from egotwin_demo.scene.model import Scene
+from egotwin_demo.scene.scene import Scene
 from egotwin_demo.training.motion_data.shard import WINDOWS_PER_SHARD
 from egotwin_demo.training.shards import Shard, read_shard, shard_path, stacked
 from egotwin_demo.training.world_data.layouts import generate_place, load_props

@@ -18,9 +18,9 @@ from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.window import Window, shortcuts_of
-from egotwin_demo.sampling.asynchronous import Clocks, motion_given
+from egotwin_demo.sampling.asynchronous import TimestepPair, motion_given
 from egotwin_demo.sampling.dual_clock import from_the_draft, hold_of
-from egotwin_demo.sampling.guidance import Words
+from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.pictures import resized
 
@@ -30,7 +30,7 @@ _FIRST_CHUNK_FRAMES = 9  # which CogVideoX's VAE encodes together
 _POINT_OF_VIEW = "A first-person video from a head-mounted camera, realistic and sharp. The wearer's action: "
 
 
-class Reel:
+class VideoWindowSampler:
     """`frames` start as those that are given, and each window adds its own, at the model's width."""
 
     def __init__(self, models: Models, frames: Iterable[Frame]) -> None:
@@ -54,7 +54,7 @@ class Reel:
         self,
         noise: Sample,
         given: Conditions,
-        path: list[Clocks],
+        path: list[TimestepPair],
         frames: int,
         on_step: Callable[[], None],
         draft: UInt8[Array, "41 height width 4"] | None = None,
@@ -120,7 +120,7 @@ class Reel:
 
         def shoot(first: int, length: int) -> None:
             draft = self._widened(np.array(list(drafts(slice(first, first + length)))))
-            words = Words(embedded(models, _POINT_OF_VIEW + action), models.text_encoder.no_text)
+            words = TextEmbeddings(embedded(models, _POINT_OF_VIEW + action), models.text_encoder.no_text)
             self.shoot(
                 Sample.noise(models.config.dit, generator, models.device),
                 Conditions(words, None, models.config.scales, shortcuts=shortcuts_of(request)),

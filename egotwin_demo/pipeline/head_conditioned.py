@@ -24,7 +24,7 @@ from egotwin_demo.model.video_vae import video_condition
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.script import Part, read_script
-from egotwin_demo.pipeline.timeline import Beat, plan_beats
+from egotwin_demo.pipeline.timeline import Segment, plan_segments
 from egotwin_demo.pipeline.window import Window
 from egotwin_demo.sampling.asynchronous import video_given
 from egotwin_demo.sampling.sampler import Sample, denoise_along
@@ -40,7 +40,7 @@ def _under(heads: Float[Array, "poses 4 4"], motion: Motion) -> Motion:
     return motion.shifted(ndimage.gaussian_filter1d(misses, 3, axis=0, mode="nearest"))
 
 
-class Follower:
+class HeadConditionedGenerator:
     def __init__(
         self, models: Models, request: Request, seed: int, start: Motion, heads: Float[Array, "poses 4 4"]
     ) -> None:
@@ -54,30 +54,32 @@ class Follower:
         poses, script = len(self.heads), read_script(self.request.prompt, self.models)
         self.notes = script.notes
         # The video says when things end, so no part of the action gives way to standing still.
-        beats = plan_beats(script._replace(parts=[Part(part.text, None) for part in script.parts]), poses, 1)
+        segments = plan_segments(
+            script._replace(parts=[Part(part.text, None) for part in script.parts]), poses, 1
+        )
         frames = np.array(
             list(islice(footage.squares(self.models.config.dit.video_pixels, VIDEO_FPS), poses))
         )
-        for index, beat in enumerate(beats):
-            self._add(beat, frames, partial(progress, index / len(beats)))
+        for index, segment in enumerate(segments):
+            self._add(segment, frames, partial(progress, index / len(segments)))
         motion = _under(self.heads, self.motion[:poses])
         return landed(motion if self.request.free_feet else plant_feet(motion, self.contacts[:poses]))
 
-    def _add(self, beat: Beat, frames: Array, on_step: Callable[[], None]) -> None:
+    def _add(self, segment: Segment, frames: Array, on_step: Callable[[], None]) -> None:
         models, carried = self.models, self.motion[-CARRIED_POSES:]
         first = len(self.motion) - len(carried)
-        heads = self.heads[np.minimum(first + np.arange(WINDOW_POSES), len(self.heads) - 1)][: beat.poses]
+        heads = self.heads[np.minimum(first + np.arange(WINDOW_POSES), len(self.heads) - 1)][: segment.poses]
         seen = frames[np.minimum(first // POSES_PER_FRAME + np.arange(WINDOW_FRAMES), len(frames) - 1)]
         config, pixels = models.config, torch.from_numpy(seen)[None].to(models.device)
         with fast_precision(models.device):
             condition = video_condition(config.dit, models.video_vae, pixels)
             video = condition[:, :-1] if config.dit.anchor else models.video_vae.encode(pixels)
 
-        window = Window(models, carried, self.contacts[-CARRIED_POSES:], beat.poses)
-        given = window.conditions(beat.text, self.request)
+        window = Window(models, carried, self.contacts[-CARRIED_POSES:], segment.poses)
+        given = window.conditions(segment.text, self.request)
         given = replace(given, constraints=window.under(heads, HEAD_KINDS), draft=condition)
         noise = replace(Sample.noise(config.dit, self.generator, models.device), video=video)
         path = video_given(self.request.steps_of(config))
         motion, contacts = window.decoded(denoise_along(models.dit, noise, given, path, on_step))
-        self.motion = self.motion.followed_by(eased_from(carried, _under(heads, motion[: beat.poses]))[1:])
-        self.contacts = np.concatenate([self.contacts, contacts[len(carried) : beat.poses]])
+        self.motion = self.motion.followed_by(eased_from(carried, _under(heads, motion[: segment.poses]))[1:])
+        self.contacts = np.concatenate([self.contacts, contacts[len(carried) : segment.poses]])
