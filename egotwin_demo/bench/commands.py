@@ -4,6 +4,7 @@ import os
 import statistics
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from unittest.mock import patch
 
 from egotwin_demo.bench.full_size import full_size_tables
 from egotwin_demo.bench.interfaces import (
@@ -126,7 +127,8 @@ def bench(options: BenchOptions) -> Iterator[object]:
     device = best_device()
     precision = "bf16" if has_fast_bf16(device) else "fp32"
     yield f"{os.cpu_count()} cores; networks on {device.type} in {precision}; {renderer_name()}\n"
-    with temporary_folder() as folder:
+    # Its own cache, so that a second run is as slow as the first, and the user's scenes stay.
+    with temporary_folder() as folder, patch.dict(os.environ, EGOTWIN_SCENE_CACHE=str(folder / "scenes")):
         inputs = Workloads(folder, options.image)
         for part in [options.only] if options.only else PARTS:
             if part in ("python", "peers", "scaling"):

@@ -97,7 +97,7 @@ def through_page(workload: Workload, inputs: Workloads, app: psutil.Process, add
 
     options = workload.options()
     for name in {"take", "continue_from"} & options.keys():
-        options[name] = made("generate", {"image": inputs.photo(), "prompt": "step forward"})["take"]
+        options[name] = made("generate", {"image": inputs.seen_photo(), "prompt": "step forward"})["take"]
     with closing(client), metered(app) as reading:
         if workload.command == "lift":
             client.predict(options["take"], "scene.zip", api_name="/download")

@@ -15,6 +15,7 @@ from egotwin_demo.formats.motion_npz import read_motion_npz
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.resources import ASSETS
 
 _EXAMPLES = ASSETS / "examples"
@@ -32,7 +33,7 @@ class Workloads:
     def __init__(self, folder: Path, photo: Path | None) -> None:
         self.folder, self.count = folder, 0
         self.pixels = read_photo(photo or _EXAMPLES / "living_room.jpg").pixels
-        self.take = cache(self._take)
+        self.take, self.seen_photo = cache(self._take), cache(self._seen_photo)
 
     def new_path(self, suffix: str = "") -> Path:
         self.count += 1
@@ -60,14 +61,27 @@ class Workloads:
 
     def _take(self) -> Path:
         return generate(
-            Request(image=self.photo(), prompt="step forward", seed=1, out=self.new_path())
+            Request(image=self.seen_photo(), prompt="step forward", seed=1, out=self.new_path())
         ).folder
 
-    def from_photo(self, prompt: str, megapixels: float = 2, **options: Any) -> Workload:
-        more = {"prompt": prompt, "seed": 1} | options
-        return Workload(
-            "generate", lambda: {"image": self.photo(megapixels)} | more, options.get("seconds", 5)
+    def _seen_photo(self) -> Path:
+        prepare_scene(SceneRequest(source=_EXAMPLES / "kitchen.jpg", out=self.new_path()))
+        return _EXAMPLES / "kitchen.jpg"
+
+    def panorama(self) -> Path:
+        """Each is turned a little differently, so that none is remembered."""
+        path = self.new_path(".jpg")
+        Image.fromarray(np.roll(read_photo(_EXAMPLES / "panorama.jpg").pixels, self.count, 1)).save(
+            path, quality=92
         )
+        return path
+
+    def in_seen_room(self, prompt: str, **options: Any) -> Workload:
+        more = {"prompt": prompt, "seed": 1, "seconds": 5} | options
+        return Workload("generate", lambda: {"image": self.seen_photo()} | more, more["seconds"])
+
+    def from_photo(self, prompt: str, megapixels: float = 2) -> Workload:
+        return Workload("generate", lambda: {"image": self.photo(megapixels), "prompt": prompt, "seed": 1}, 5)
 
     def motion_only(self, prompt: str, seconds: float) -> Workload:
         return Workload("generate", partial(dict, prompt=prompt, seconds=seconds, motion_only=True), seconds)
@@ -92,13 +106,11 @@ class Workloads:
         return {
             "take, 2 MP photo": self.from_photo("walk forward, then turn right"),
             "take, 48 MP photo": self.from_photo("look around, then crouch", 48),
-            "take, panorama": Workload(
-                "generate", partial(dict, image=_EXAMPLES / "panorama.jpg", prompt="spin"), 5
-            ),
-            "take, to a target": self.from_photo("walk there", target=(0.5, 0.85), seconds=5),
-            "take, a loop": self.from_photo("shadow box", end_pose="start"),
-            "take, 24 fps at 720": self.from_photo("kneel down", fps=24, size=720),
-            "take, 60 s": self.from_photo("stroll about, then look around, then dance", seconds=60),
+            "take, panorama": Workload("generate", lambda: {"image": self.panorama(), "prompt": "spin"}, 5),
+            "seen photo": self.in_seen_room("walk forward, then turn right"),
+            "seen photo, open the fridge, 8 s": self.in_seen_room("open the fridge", seconds=8),
+            "seen photo, 24 fps at 720": self.in_seen_room("kneel down", fps=24, size=720),
+            "seen photo, 60 s": self.in_seen_room("stroll about, then look around, then dance", seconds=60),
             "take, continued": Workload(
                 "generate", lambda: {"continue_from": self.take(), "prompt": "bow"}, 5
             ),
@@ -117,7 +129,7 @@ class Workloads:
     def short_and_long(self) -> dict[str, tuple[Workload, Workload]]:
         """The second is ten times as long."""
         return {
-            "take, 5 and 50 s": (self.from_photo("dance", seconds=5), self.from_photo("dance", seconds=50)),
+            "take, 5 and 50 s": (self.in_seen_room("dance"), self.in_seen_room("dance", seconds=50)),
             "motion only, 5 and 50 s": (self.motion_only("march", 5), self.motion_only("march", 50)),
             "tm2v, 5 and 50 s": (self.filmed_bvh(5), self.filmed_bvh(50)),
             "convert, 1 and 10 min": (self.conversion(60), self.conversion(600)),
