@@ -258,6 +258,7 @@ def test_a_capture_goes_on_to_be_the_start_pose_of_a_loop(page, app, tmp_path):
 def type_in_cell(page, row, column, text):
     page.locator(f"#timeline [data-row='{row}'][data-col='{column}']:visible").last.click()
     page.keyboard.type(text, delay=60)
+    expect(page.locator("#timeline textarea:focus")).to_have_value(text)
     page.keyboard.press("Enter")
 
 
