@@ -65,7 +65,7 @@ class Workloads:
         ).folder
 
     def _seen_photo(self) -> Path:
-        prepare_scene(SceneRequest(source=_EXAMPLES / "kitchen.jpg", out=self.new_path()))
+        prepare_scene(SceneRequest(source=(_EXAMPLES / "kitchen.jpg",), out=self.new_path()))
         return _EXAMPLES / "kitchen.jpg"
 
     def panorama(self) -> Path:
@@ -77,7 +77,7 @@ class Workloads:
         return path
 
     def in_seen_room(self, prompt: str, **options: Any) -> Workload:
-        more = {"prompt": prompt, "seed": 1, "seconds": 5} | options
+        more: dict[str, Any] = {"prompt": prompt, "seed": 1, "seconds": 5} | options
         return Workload("generate", lambda: {"image": self.seen_photo()} | more, more["seconds"])
 
     def from_photo(self, prompt: str, megapixels: float = 2) -> Workload:
