@@ -52,7 +52,8 @@ def main(photos: str, out: str, model: str = "compact") -> None:
             rows.append(measure(take, photo))
             done[action] += does(action, take.motion)
             print(photo.name, action, {name: round(float(v), 3) for name, v in rows[-1].items()}, flush=True)
-            strips.append(np.hstack(list(frames_of(take, "side_by_side.mp4")[::8, ::3, ::3])))
+            frames = frames_of(take, "side_by_side.mp4")[:, ::3, ::3]
+            strips.append(np.hstack(list(frames[np.linspace(0, len(frames) - 1, 6).astype(int)])))
         iio.imwrite(Path(out, f"{photo.stem}.png"), np.vstack(strips))
     print(f"done as asked, of {len(paths)}:", done)
     for name in rows[0]:

@@ -6,6 +6,7 @@ import pytest
 from egotwin_demo import Request, generate
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import WRISTS
+from egotwin_demo.evaluation.prompt_table import PROMPTS
 from egotwin_demo.formats.scene_folder import write_scene
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
@@ -66,11 +67,23 @@ def planned(scene, *texts):
         ("raise the left arm", None),
         ("sit on the floor", None),
         ("play the guitar", None),
+        ("sidestep to the left", None),
+        ("spin around in place", None),
+        ("jump as high as you can", None),
+        ("take a quick glance to your right", None),
+        ("hold still for a photo", None),
+        ("grab a stapler", ("pick_up", "stapler")),
+        ("open fridge", ("open", "fridge")),
     ],
 )
 def test_the_verb_and_its_things_are_read(kitchen, text, wanted):
     intent = task_of(kitchen, text).intent
     assert (None if intent.verb == "none" else (intent.verb, *intent.nouns)) == wanted
+
+
+def test_everyday_actions_go_looking_for_no_thing(kitchen):
+    for action in ("turn left", "spin", "jump", "crouch", "sidestep left", "kneel", "raise both arms"):
+        assert [text for text in PROMPTS["test"][action] if task_of(kitchen, text).intent.nouns] == []
 
 
 def test_a_thing_that_is_picked_up_and_drunk_from_takes_two_segments():

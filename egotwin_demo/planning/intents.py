@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.planning.mentions import Embed, Mention, find_mentions
-from egotwin_demo.planning.wording import PARTICLES, VERB_PHRASES
+from egotwin_demo.planning.wording import DEFINITE, DETERMINERS, LIGHT_VERBS, PARTICLES, VERB_PHRASES
 
 Verb = Literal[
     "go", "go_through", "sit", "lie", "open", "close", "pick_up", "put_down", "drink", "touch", "knock",
@@ -20,6 +20,7 @@ Verb = Literal[
 VERBS = frozenset(phrase.split()[0] for phrase in VERB_PHRASES if phrase.isascii())
 # Cosines with a verb's wording: for a known thing, an unknown one, and none.
 _SAME_VERB, _SAME_VERB_OF_UNKNOWN, _SAME_VERB_ALONE = 0.62, 0.85, 0.8
+_SAME_WORDING = 0.97
 _HAND = re.compile(r"\s*\b(?:with|using|in) (?:\w+ )?(left|right|both|two) (?:hand|arm)s?\b|用?(左|右|双)手")
 _HANDS = {"左": "left", "右": "right", "双": "both", "two": "both"}
 
@@ -71,10 +72,15 @@ def read_intent(
     best = float(cosines[reading].max())
     if mentions and mentions[0].name == "floor" and verb != "put_down":
         return Intent("none", rest=rest)  # the model sits or lies on it by itself
-    if any(mention.is_known for mention in mentions):
-        verb = verb if best > _SAME_VERB else "at"
-    elif mentions and (best < _SAME_VERB_OF_UNKNOWN or verb in ("at", "towards") or own_cosine(whole) > 0.9):
-        return Intent("none", rest=rest)
-    elif not mentions and best < max(own_cosine(whole) - 0.02, _SAME_VERB_ALONE):
+    if mentions:
+        article = next(iter(rest[slice(*mentions[0].span)].split()), "")
+        is_particular = article in DEFINITE or article not in DETERMINERS
+        if not any(mention.is_known for mention in mentions):
+            least = _SAME_VERB_OF_UNKNOWN if is_particular else _SAME_WORDING
+            is_idiom = not is_particular and rest.split()[0] in LIGHT_VERBS or own_cosine(whole) > 0.9
+            verb = "none" if best < least or verb in ("at", "towards") or is_idiom else verb
+        elif best < (_SAME_VERB if is_particular else _SAME_VERB_OF_UNKNOWN) or verb == "at":
+            verb = "at" if is_particular else "none"
+    elif best < max(own_cosine(whole) - 0.02, _SAME_VERB_ALONE):
         verb = "none"
-    return Intent(verb, tuple(mentions), _HANDS.get(hand or "", hand), readings[reading])
+    return Intent(verb, tuple(mentions) * (verb != "none"), _HANDS.get(hand or "", hand), readings[reading])

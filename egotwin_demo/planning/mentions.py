@@ -22,7 +22,7 @@ from egotwin_demo.planning.wording import (
 
 Embed = Callable[[list[str]], Float[Array, "texts width"]]  # to unit vectors
 
-_SAME_NOUN = 0.84  # a cosine
+_SAME_NOUN = 0.87  # a cosine
 _LONGEST_NOUN = 3  # in words, or in characters of a script without spaces
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+(?:'\w+)?")
 
@@ -68,9 +68,11 @@ class _Sentence:
         """By meaning, which covers synonyms and other languages."""
         if not candidates:
             return None
-        cosines = self.embed(list(map(self.part, candidates))) @ _meanings(self.embed, tuple(self.known)).T
-        best, noun = divmod(int(cosines.argmax()), len(self.known))
-        return (list(self.known.values())[noun], candidates[best]) if cosines.max() > _SAME_NOUN else None
+        # Only the names themselves: a short foreign alias is near to all sorts of words.
+        names = tuple(dict.fromkeys(self.known.values()))
+        cosines = self.embed(list(map(self.part, candidates))) @ _meanings(self.embed, names).T
+        best, noun = divmod(int(cosines.argmax()), len(names))
+        return (names[noun], candidates[best]) if cosines.max() > _SAME_NOUN else None
 
     def _ends_phrase(self, index: int) -> bool:
         word = self.words[index]
@@ -93,7 +95,8 @@ class _Sentence:
                 start > first and start - 1 not in taken and (noun := self.noun_ending(range(first, start)))
             ):
                 start = noun[1].start
-            if start < end:
+            # In English it follows the verb or a preposition, which "can" does not in "as you can".
+            if start < end and (start == first or not first or self._ends_phrase(start - 1)):
                 yield range(start, end)
             end = start - 1
 
@@ -122,7 +125,7 @@ def find_mentions(text: str, names: Collection[str], embed: Embed) -> list[Menti
     taken |= {at + 1 for at, word in enumerate(sentence.words) if word == "of"}
     phrases += sentence.without_articles(taken)
     found = [own for phrase in sorted(phrases, key=min) for own in sentence.mentions_in(phrase)]
-    if not found and not any(phrase.split()[0] in sentence.words[:1] for phrase in VERB_PHRASES):
+    if not found and not text.isascii():
         count, longest = len(sentence.words), 1 if " " in text else _LONGEST_NOUN
         runs = [range(at, at + size) for size in range(1, longest + 1) for at in range(1, count - size + 1)]
         if noun := sentence.nearest_noun(runs):

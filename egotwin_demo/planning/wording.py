@@ -14,8 +14,9 @@ VERB_PHRASES = _by_word("verbs")
 ALIASES = {name: name for name in _WORDS["nouns"]} | _by_word("nouns")
 PLACES, RELATIONS = _by_word("places"), _by_word("relations")
 COLOURS: dict[str, list[float]] = _WORDS["colours"]
-DETERMINERS, PARTICLES, NOT_THINGS = (
-    frozenset(_WORDS["grammar"][name].split("|")) for name in ("determiners", "particles", "not_things")
+DETERMINERS, DEFINITE, PARTICLES, LIGHT_VERBS, NOT_THINGS = (
+    frozenset(_WORDS["grammar"][name].split("|"))
+    for name in ("determiners", "definite", "particles", "light_verbs", "not_things")
 )
 
 
