@@ -47,7 +47,7 @@ if [ ! -e "$stamp$extra" ]; then
   is_right .venv/bin/python || "$python" -m venv --clear .venv
   [ -e .venv/bin/pip ] || "$python" -m venv .venv
   .venv/bin/pip install -q --upgrade pip
-  .venv/bin/pip install -q -e ".$extra"
+  .venv/bin/pip install -q --no-compile -e ".$extra"
   touch "${stamp}[capture]" "$stamp$extra"
 fi
 

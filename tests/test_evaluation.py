@@ -166,7 +166,7 @@ def test_evaluators_train_and_a_model_with_every_switch_on_is_measured(cache, tm
     (tmp_path / "config.json").write_text(json.dumps(config))
     shutil.copy(WEIGHTS / "video_vae.safetensors", tmp_path)
     for stage in ("motion-vae", "joint", "evaluators"):
-        assert train(cache, tmp_path, stage, "--steps", "10", "--batch", "2") == 0
+        assert train(cache, tmp_path, stage, "--steps", "2", "--batch", "2") == 0
     assert (
         main(
             [

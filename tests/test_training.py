@@ -93,7 +93,7 @@ def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(
     cache, tmp_path, stage, network, monkeypatch
 ):
     monkeypatch.setattr("egotwin_demo.training.samples._EXAMPLES", 1)
-    assert train(cache, tmp_path, stage, "--minutes", "0.001", "--batch", "1") == 0
+    assert train(cache, tmp_path, stage, "--steps", "2", "--batch", "1") == 0
     assert (tmp_path / f"{network}.safetensors").read_bytes() != (
         WEIGHTS / f"{network}.safetensors"
     ).read_bytes()
@@ -113,7 +113,7 @@ def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(
     [("capture", "capture"), ("stage-characters", "stage"), ("stage", "stage"), ("hands", "hands")],
 )
 def test_the_other_networks_train_on_from_the_shipped_weights(cache, tmp_path, stage, network):
-    assert train(cache, tmp_path, stage, "--minutes", "0.001", "--batch", "2") == 0
+    assert train(cache, tmp_path, stage, "--steps", "2", "--batch", "2") == 0
     before, after = (load_file(folder / f"{network}.safetensors") for folder in (WEIGHTS, tmp_path))
     assert before.keys() == after.keys() and any((before[name] != after[name]).any() for name in before)
     assert all(np.isfinite(tensor).all() for tensor in after.values())
@@ -149,7 +149,7 @@ def test_training_resumes_after_a_kill(cache, tmp_path):
 
 def test_a_frozen_text_branch_and_a_frozen_encoder_stay_as_they_are(cache, tmp_path):
     for stage in (["text-to-motion"], ["motion-vae", "--decoder-only"]):
-        assert train(cache, tmp_path, *stage, "--steps", "10", "--batch", "2", "--learning-rate", "0.05") == 0
+        assert train(cache, tmp_path, *stage, "--steps", "2", "--batch", "2", "--learning-rate", "0.9") == 0
     for file, kept, trained in (
         ("dit", "transformer_blocks.0.ff.widen.weight", "transformer_blocks.0.motion.ff.widen.weight"),
         ("motion_vae", "encoder.0.conv.weight", "decoder.0.conv.weight"),

@@ -96,12 +96,13 @@ def fit(
     ) as bar:
         while (spent := budget.share_spent(step, seconds)) < 1:
             means: Losses = {}
-            for _ in range(_STEPS_BETWEEN_LOOKS):
+            count = min(_STEPS_BETWEEN_LOOKS, budget.steps - step) if budget.steps else _STEPS_BETWEEN_LOOKS
+            for _ in range(count):
                 step += 1
                 decay = min(1, (1 - spent) / 0.6 + 0.01)
                 rate.fill_(budget.learning_rate * min(1, step / _WARM_UP_STEPS) * decay)
                 for name, value in update().items():
-                    means[name] = means.get(name, 0) + value / _STEPS_BETWEEN_LOOKS
+                    means[name] = means.get(name, 0) + value / count
             bar.set_postfix({"step": str(step)} | {k: f"{v:.4f}" for k, v in means.items()}, refresh=False)
             elapsed = torch.tensor(time.monotonic() - started, device=device)
             seconds = float(accelerator.reduce(elapsed, "mean"))  # all processes stop together
