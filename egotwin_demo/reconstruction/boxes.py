@@ -40,6 +40,11 @@ class Quad(NamedTuple):
     def uv_of(self, points: Float[Array, "*batch 3"]) -> Float[Array, "*batch 2"]:
         return (points - self.corner) @ np.array([self.across, self.down]).T / self.size_m**2
 
+    def uv_along(self, eye: Vector, rays: Float[Array, "rays 3"]) -> Float[Array, "rays 2"]:
+        """Where rays from a point in front of it meet its plane."""
+        depths = (self.corner - eye) @ self.normal / np.minimum(rays @ self.normal, -1e-3)
+        return self.uv_of(eye + rays * depths[:, None])
+
     def mesh(self, texture: UInt8[Array, "height width 3"], spans: Sequence[Span] = (WHOLE,)) -> Mesh:
         """The given parts of it, with the texture laid over the whole."""
         uv = np.reshape(spans, (-1, 4))[:, [0, 1, 0, 3, 2, 3, 2, 1]].reshape(-1, 2).astype(float)

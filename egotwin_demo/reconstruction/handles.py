@@ -39,8 +39,7 @@ def pictured_handle(front: Region, handles: Sequence[Region], eye: Vector) -> Re
 
     def on_face(handle: Region) -> Region:
         rays = handle.quad.at(np.array([[0.0, 0], [1, 1]])) - eye
-        depths = (front.face.corner - eye) @ front.face.normal / np.minimum(rays @ front.face.normal, -1e-3)
-        return replace(front, span=np.sort(front.face.uv_of(eye + rays * depths[:, None]), axis=0))
+        return replace(front, span=np.sort(front.face.uv_along(eye, rays), axis=0))
 
     def is_placed(own: Region) -> bool:
         (u, v), (width_m, height_m) = (
@@ -82,8 +81,7 @@ def handle_uv(front: Region, handle: Region | None, others: Sequence[Region]) ->
 def without_handle(front: Region, handle: Region) -> tuple[Region, Vector]:
     """The front with the flat picture of its handle inpainted, and the handle's colour."""
     assert front.texture is not None
-    margin = 0.012 / front.face.size_m
-    rows, columns = replace(handle, span=handle.span + [-margin, margin]).cells(front.texture.shape)
+    rows, columns = handle.padded(0.012).cells(front.texture.shape)
     known = np.ones(front.texture.shape[:2], bool)
     known[rows, columns] = False
     own = front.cells(known.shape)

@@ -69,7 +69,7 @@ def _overlaps(boxes: Float[Array, "boxes 4"]) -> Float[Array, "boxes boxes"]:
     return shared / (shared.diagonal() + shared.diagonal()[:, None] - shared + 1e-9)
 
 
-def least_score(name: str) -> float:
+def _least_score(name: str) -> float:
     """Small things score low. A wrong soft one is a blob, and wrong furniture does more harm still."""
     noun = NOUNS[name]
     return 0.15 if noun.size_m[1] > 1.4 else 0.1 if noun.shape == "soft" else _LEAST_SCORE
@@ -151,7 +151,7 @@ class InstanceSegmenter:
         counts: Counter[str] = Counter()
         for index, name in enumerate(names):
             repeats = any(overlaps[index, other] > (0.3 if names[other] == name else 0.7) for other in kept)
-            doubtful = scores[order[index]] < least_score(name)
+            doubtful = scores[order[index]] < _least_score(name)
             if not (repeats or doubtful) and counts[name] < _MOST_OF_A_KIND * (
                 1 + (NOUNS[name].shape == "front")
             ):

@@ -8,6 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.ground import metres_along
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.scene.mesh import Mesh
 
@@ -17,7 +18,7 @@ _SILL_M = 0.01  # which leaves the floor whole
 
 
 def _evenly(heads: Float[Array, "points 3"]) -> Float[Array, "steps 3"]:
-    along_m = np.cumsum([0, *np.linalg.norm(np.diff(heads, axis=0), axis=1)])
+    along_m = metres_along(heads)
     evenly_m = np.arange(0, along_m[-1], _STEP_M)
     return np.stack([np.interp(evenly_m, along_m, axis) for axis in heads.T], axis=1)
 

@@ -69,6 +69,10 @@ class Region:
         mesh = self.face.mesh(self.texture, [tuple(self.span.flat)])
         return replace(mesh, vertices=mesh.vertices + PROUD_M * self.face.normal, uv=mesh.uv.clip(0, 1))
 
+    def padded(self, margin_m: float) -> "Region":
+        margin = margin_m / self.face.size_m
+        return replace(self, span=self.span + [-margin, margin])
+
     def part(self, axis: int, start: float, end: float) -> "Region":
         span = self.span.copy()
         span[:, axis] = self.span[0, axis] + np.array([start, end]) * np.ptp(self.span[:, axis])
@@ -86,8 +90,7 @@ def regions_of(view: PointMap, behind: DepthBuffer, boxes: Sequence[Box], instan
     for best in np.argsort(-votes)[: min((votes > 0.15 * cells.sum()).sum(), 2)]:
         owner, side = divmod(int(best), 6)
         quad = boxes[owner].quads[side]
-        depths_m = (quad.corner - view.eye) @ quad.normal / np.minimum(rays @ quad.normal, -1e-3)
-        uv = quad.uv_of(view.eye + rays * depths_m[:, None])
+        uv = quad.uv_along(view.eye, rays)
         # A slanting front does not fill the corners of its 2D box, so the middles of the sides count.
         spread = np.abs(uv - np.median(uv, axis=0))
         central = [uv[spread[:, 1 - axis] <= np.percentile(spread[:, 1 - axis], 40), axis] for axis in (0, 1)]
@@ -124,8 +127,7 @@ def completed(projection: Projection, region: Region) -> Projection:
     """What was not seen of a region is its mirror image, or else the colour beside it."""
     if projection.texels is None:
         return projection
-    margin = _FRAME_M / region.face.size_m
-    cells = replace(region, span=region.span + [-margin, margin]).cells(projection.seen.shape)
+    cells = region.padded(_FRAME_M).cells(projection.seen.shape)
     seen, stride = projection.seen[cells], len(projection.texels) // len(projection.seen)
     if not 0.1 < seen.mean() < 0.98:
         return projection
@@ -149,6 +151,5 @@ def without(projection: Projection, regions: Sequence[Region]) -> Projection:
     """With these regions counted as unseen."""
     seen = projection.seen.copy()
     for region in regions:
-        margin = 3 * _FRAME_M / region.face.size_m
-        seen[replace(region, span=region.span + [-margin, margin]).cells(seen.shape)] = False
+        seen[region.padded(3 * _FRAME_M).cells(seen.shape)] = False
     return projection._replace(seen=seen)
