@@ -234,8 +234,9 @@ def _parser() -> _Parser:
             else:
                 action = "store_true" if field.annotation is bool else "store"
                 flag = "--" + key.replace("_", "-")
-                names = cast(dict[str, Any], field.json_schema_extra or {}).get("metavar")
-                several: dict[str, Any] = {"nargs": len(names), "metavar": tuple(names)} if names else {}
+                several = cast(dict[str, Any], field.json_schema_extra or {})
+                if isinstance(names := several.get("metavar"), list):
+                    several = {"nargs": len(names), "metavar": tuple(names)}
                 command.add_argument(flag, action=action, required=field.is_required(), help=about, **several)
     return parser
 

@@ -18,6 +18,7 @@ from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline import scene_cache as cache
 from egotwin_demo.pipeline.stored_state import reopened
 from egotwin_demo.scene.floor_map import FloorMap
+from egotwin_demo.scene.routes import Routes
 
 QUICK = {"prompt": "nod", "seconds": 1, "steps": 4, "seed": 0}
 
@@ -83,6 +84,26 @@ def test_a_take_starts_where_it_is_told_but_not_in_furniture(kitchen, tmp_path):
             generate(Request(scene=kitchen, start_at=(x, z, 0), out=tmp_path / "b", **QUICK))
 
 
+def test_the_body_goes_through_waypoints_round_the_furniture_and_names_one_that_it_misses(kitchen, tmp_path):
+    floor = FloorMap.of(read_scene(kitchen).objects)
+    spots = Routes(floor, np.zeros(3)).spots
+    roomy = spots[(floor.clearance(spots)[:, 0] > 0.4) & (np.linalg.norm(spots, axis=1) < 2.5), ::2]
+    waypoints = roomy[[roomy[:, 0].argmax(), roomy[:, 1].argmax()]]
+    options = "generate", "--scene", kitchen, "--motion-only", "--steps", 4, "--seed", 0, "--waypoints"
+    assert egotwin(*options, *waypoints.flat, "--prompt", "walk", "--out", tmp_path / "a") == 0
+    take = Take.open(tmp_path / "a")
+    heads = take.motion.positions[:, HEAD]
+    gaps_m = np.linalg.norm(heads[:, None, ::2] - waypoints, axis=-1)
+    assert gaps_m.min(0).max() < 0.2 and gaps_m[:, 0].argmin() < gaps_m[:, 1].argmin()
+    assert floor.clearance(heads)[:, 1].min() > 0.1
+    assert [(own.action, own.done) for own in take.outcomes] == [("walk", True)]
+
+    assert egotwin(*options, 0, -500, "--prompt", "nod", "--out", tmp_path / "b") == 0
+    take = Take.open(tmp_path / "b")
+    assert [own.done for own in take.outcomes] == [False, True]
+    assert "no way leads to waypoint 1" in " ".join(take.notes)
+
+
 def test_a_plan_is_done_in_order_and_what_it_moved_stays_moved(kitchen, tmp_path):
     segments = [{"action": "wave", "seconds": 2}, {"action": "open the fridge"}]
     plan = written(tmp_path / "plan.json", {"segments": segments})
@@ -135,6 +156,8 @@ def test_a_batch_line_takes_a_scene_and_a_plan_and_notices_when_they_change(kitc
         (["generate", "--prompt", "nod", "--scene", ROOM_PHOTO.parent], "scene.json is missing"),
         (["generate", "--prompt", "nod", "--scene", "a", "--image", "b"], "leave out image"),
         (["generate", "--prompt", "nod", "--motion-only", "--start-at", 0, 0, 0], "needs one"),
+        (["generate", "--prompt", "nod", "--motion-only", "--waypoints", 0, 1], "need one"),
+        (["generate", "--prompt", "nod", "--scene", "a", "--waypoints", 0, 1, 2], "two numbers"),
     ],
 )
 def test_a_scene_that_cannot_be_used_gets_one_sentence(tmp_path, capsys, arguments, cause):

@@ -15,10 +15,15 @@ ONLY_VIDEO_FILES = "-protocol_whitelist file -format_whitelist mov,matroska,avi,
 
 
 def transcode(
-    source: Path, target: Path, options: list[str], on_wait: Callable[[], None] = lambda: None
+    source: Path,
+    target: Path,
+    options: list[str],
+    on_wait: Callable[[], None] = lambda: None,
+    start_s: float = 0,
 ) -> subprocess.CompletedProcess[str]:
     """An exception from `on_wait`, which is called five times a second, stops ffmpeg."""
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-v", "error", *ONLY_VIDEO_FILES.split()]
+    command += ["-ss", f"{start_s:f}"] if start_s else []
     command += ["-i", f"file:{source.absolute()}", *options, f"file:{target.absolute()}"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as ffmpeg:
         try:

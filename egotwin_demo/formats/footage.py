@@ -105,8 +105,9 @@ def import_footage(
     seconds: float | None,
     short_side: int = 480,
     on_wait: Callable[[], None] = lambda: None,
+    start_s: float = 0,
 ) -> Footage:
-    """Decodes the user's file once. With `seconds`, only that much of it."""
+    """Decodes the user's file once, from `start_s` on. With `seconds`, only that much of it."""
     check_footage(video, seconds)
     shrink = f"min(1,{short_side}/min(iw*sar,ih))"
     size = f"scale='2*round(iw*sar*{shrink}/2)':'2*round(ih*{shrink}/2)':flags=area,setsar=1"
@@ -118,7 +119,7 @@ def import_footage(
     ).split()
     copy.parent.mkdir(exist_ok=True)
     try:
-        done = transcode(video, copy, options, on_wait)
+        done = transcode(video, copy, options, on_wait, start_s)
         if "No space left" in done.stderr:
             raise Refusal(f"There is no room on the disk for a working copy of {video.name}.")
         if done.returncode:

@@ -16,6 +16,7 @@ from egotwin_demo.pipeline.take import Progress, Take, write_record
 _MOST_ANCESTORS = 50
 # Released takes were fingerprinted without the options that came after them, listed here from the latest.
 _LATER_OPTIONS = (
+    ("waypoints",),
     ("scene", "start_at", "plan", "lens"),
     ("end_pose", "end_pose_frame"),
     ("base_model", "fast", "free_feet"),
@@ -33,7 +34,7 @@ def answers(take: Take, request: Request) -> bool:
     # Earlier takes also had that time's defaults filled in.
     stepped = request.model_copy(update={"steps": request.steps or ModelConfig.steps})
     defaults = request.scales(Scales()).as_options() | {"seconds": request.seconds or USUAL_SECONDS}
-    as_they_were = (request, request, stepped, stepped, stepped.model_copy(update=defaults))
+    as_they_were = (request, request, request, stepped, stepped, stepped.model_copy(update=defaults))
     forms = [fingerprint(request)]
     without: tuple[str, ...] = ()
     for options, as_then in zip(_LATER_OPTIONS, as_they_were, strict=True):

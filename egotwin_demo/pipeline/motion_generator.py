@@ -19,7 +19,7 @@ from egotwin_demo.pipeline import refinement
 from egotwin_demo.pipeline.ending import Ending, with_time_to_end
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.reading import Task, read_tasks
+from egotwin_demo.pipeline.reading import Task, read_tasks, with_waypoints
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, Script, script_of
 from egotwin_demo.pipeline.timeline import Segment, has_time_for, plan_segments
@@ -85,6 +85,7 @@ class MotionGenerator:
         scene = self.state.scene
         can_steer = scene is not None and not self.models.config.root_centric
         tasks = read_tasks(self.script.parts, scene, self.request.target) if scene and can_steer else []
+        tasks = tasks and with_waypoints(tasks, self.request.waypoints)
         if any(map(self._needs_scene, tasks)):
             self._do_tasks(tasks)
         else:
@@ -151,6 +152,7 @@ class MotionGenerator:
         )
         return bool(
             task.part.target
+            or task.waypoints
             or verb != "none"
             and (has_thing or verb in ("go_through", "light_on", "light_off"))
         )
@@ -200,7 +202,9 @@ class MotionGenerator:
         )
         for hurry in _HURRIES:
             hurried = gait._replace(speed_m_s=hurry * gait.speed_m_s)
-            grounded = Grounding(around, task.intent, hurried, part.target, self._last_object).grounded()
+            grounded = Grounding(
+                around, task.intent, hurried, part.target, self._last_object, task.waypoints
+            ).grounded()
             if len(grounded.targets) + _FREE_POSES * bool(grounded.seat or grounded.then_acts) <= budget:
                 break
         return grounded

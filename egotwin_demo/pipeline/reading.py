@@ -8,6 +8,7 @@ from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.script import Part, nearest_action, without_subject
 from egotwin_demo.planning.intents import Intent, read_intent
 from egotwin_demo.planning.navigation import Gait
+from egotwin_demo.planning.waypoints import Waypoints
 from egotwin_demo.reconstruction.nouns import NOUNS
 from egotwin_demo.scene.scene import Scene
 
@@ -32,6 +33,7 @@ class Task(NamedTuple):
     intent: Intent
     gait: Gait | None
     sits: bool
+    waypoints: Waypoints = ()
 
 
 def _gait(text: str, action: str) -> Gait | None:
@@ -68,3 +70,13 @@ def read_tasks(parts: list[Part], scene: Scene, target: tuple[float, float] | No
         aimed = next((n for n, task in enumerate(tasks) if task.gait or task.intent.verb != "none"), 0)
         tasks[aimed] = tasks[aimed]._replace(part=tasks[aimed].part._replace(target=target))
     return tasks
+
+
+def with_waypoints(tasks: list[Task], waypoints: Waypoints | None) -> list[Task]:
+    """They come first. A first part that only covers ground, as "jog" does, is that route."""
+    if not waypoints:
+        return tasks
+    first = tasks[0]
+    if first.gait and first.intent.verb == "none" and not first.part.target:
+        return [first._replace(intent=Intent("go"), waypoints=waypoints), *tasks[1:]]
+    return [Task(Part("follow the waypoints", None), Intent("go"), first.gait, False, waypoints), *tasks]

@@ -32,6 +32,7 @@ LIMITS: dict[str, tuple[float, float]] = {
     "size": (240, 1440),
 }
 MAX_GIVEN_SECONDS = 600
+MAX_WAYPOINTS = 12
 # What each kind of take is called, the options that it needs, and those that it cannot use.
 _MODES = {
     "t2vm": ("The mode t2vm", (), ("motion", "video")),
@@ -49,6 +50,7 @@ _MODES = {
             "scene",
             "start_at",
             "plan",
+            "waypoints",
         ),
     ),
     "tv2m": (
@@ -65,6 +67,7 @@ _MODES = {
             "start_at",
             "plan",
             "lens",
+            "waypoints",
         ),
     ),
 }
@@ -176,6 +179,14 @@ class Request(Options):
         float | None,
         Field(description="the head camera's angle of view in degrees, which it eases to from the photo's"),
     ] = None
+    waypoints: Annotated[
+        tuple[tuple[Metres, Metres], ...] | None,
+        Field(
+            description="points of the floor to walk through first, in metres",
+            max_length=MAX_WAYPOINTS,
+            json_schema_extra={"metavar": "X Z", "nargs": "+"},
+        ),
+    ] = None
 
     @property
     def poses(self) -> int:
@@ -218,6 +229,16 @@ class Request(Options):
         if size % 2:
             raise Refusal(f"The value of size must be even, as H.264 needs, not {size}.")
         return size
+
+    @field_validator("waypoints", mode="before")
+    @classmethod
+    def _in_pairs(cls, given: Any) -> Any:
+        """The command line gives the numbers in one row."""
+        if not (isinstance(given, list | tuple) and all(isinstance(own, str | int | float) for own in given)):
+            return given
+        if len(given) % 2:
+            raise Refusal("Each waypoint needs two numbers: its x and its z.")
+        return list(zip(given[::2], given[1::2], strict=True)) or None
 
     @field_validator("prompt")
     @classmethod
@@ -283,6 +304,8 @@ class Request(Options):
                 raise Refusal(f"A {one} has no use for these; leave out {', '.join(sorted(given & others))}.")
         if self.start_at and not given & {"image", "scene"}:
             raise Refusal("The option start_at is a place in a scene, so it needs one.")
+        if self.waypoints and not given & {"image", "scene", "continue_from"}:
+            raise Refusal("Waypoints are places in a scene, so they need one.")
         if given & {"continue_at", "keep_earlier"} and not self.continue_from:
             raise Refusal("The options continue_at and keep_earlier need a take to continue from.")
         if self.target and not given & {"image", "scene", "continue_from"}:

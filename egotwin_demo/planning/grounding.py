@@ -27,6 +27,7 @@ from egotwin_demo.planning.referents import (
 )
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
+from egotwin_demo.planning.waypoints import Waypoints, walk_through
 from egotwin_demo.scene.objects import STRUCTURE, SceneObject, Seat, Vector
 from egotwin_demo.scene.raycast import Hit
 
@@ -55,6 +56,7 @@ class Grounding:
     gait: Gait
     click: tuple[float, float] | None = None
     last: str | None = None
+    waypoints: Waypoints = ()
 
     @cached_property
     def hit(self) -> Hit | None:
@@ -261,6 +263,9 @@ class Grounding:
 
     def grounded(self) -> Grounded:
         """Raises `Infeasible` if the thing is not there, or cannot be reached or moved."""
+        if self.waypoints:
+            targets, missed = walk_through(self.around, self.waypoints, self.gait)
+            return Grounded(targets, None, shortfall=missed)
         match self.intent.verb:
             case "open" | "close":
                 return self._move_front(self.intent.verb == "open", self._candidates(opens, by_part=True))
