@@ -20,9 +20,9 @@ from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.config import DitConfig, ModelConfig, VaeConfig, save_config
 from egotwin_demo.model.dit import Noisy
 from egotwin_demo.model.video_vae import first_frame_only
+from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.schedule import add_noise
 from egotwin_demo.scene.pictures import resized

@@ -11,20 +11,24 @@ from egotwin_demo import Request
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.report import Table, mean_of
-from egotwin_demo.pipeline.ending import Ending
+from egotwin_demo.pipeline.generation.ending import Ending
+from egotwin_demo.pipeline.generation.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.generation.refinement import refined
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.script import read_script
 
 PROMPTS = ("wave", "walk forward", "dance", "jump", "look around", "box", "sweep the floor", "jog")
 
 
-def measured(prompt: str, seed: int, ending: Ending, told: bool) -> tuple[float, float]:
+def measured(models: Models, prompt: str, seed: int, ending: Ending, told: bool) -> tuple[float, float]:
     request = Request(prompt=prompt, out=Path(), motion_only=True)
     state = InitialState.without_scene(preset_pose("stand"))
-    generator = MotionGenerator(load_models("compact"), request, seed, state, ending=ending if told else None)
-    last_second = generator.generate().animation.motion.positions[-MOTION_FPS:]
-    reached = generator.sampler.motion[request.poses - 1 :][:1]
+    script, given = read_script(prompt, models), ending if told else None
+    sampled = MotionGenerator(models, script, request, seed, state, ending=given).sample()
+    last_second = refined(sampled, state, request, given)[0].motion.positions[-MOTION_FPS:]
+    reached = sampled.motion[request.poses - 1 :][:1]
     missed = np.linalg.norm(reached.positions - ending.placed(reached).positions, axis=-1).mean()
     accelerations = np.linalg.norm(np.diff(last_second, 2, axis=0), axis=-1).mean(1) * MOTION_FPS**2
     return 100 * missed, accelerations.max()
@@ -35,7 +39,12 @@ def main() -> None:
     for name in ("stand", "sit", "crouch"):
         ending = Ending(preset_pose(name), loops=name == "stand")
         free, told = (
-            np.array([measured(prompt, seed, ending, told) for seed, prompt in enumerate(PROMPTS * 2)])
+            np.array(
+                [
+                    measured(load_models(options.model), prompt, seed, ending, told)
+                    for seed, prompt in enumerate(PROMPTS * 2)
+                ]
+            )
             for told in (False, True)
         )
         table.rows[name] = {

@@ -14,10 +14,12 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CONTACT_JOINTS, WRISTS
 from egotwin_demo.evaluation.physics import jerk
 from egotwin_demo.evaluation.report import Table, mean_of
+from egotwin_demo.pipeline.generation.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.generation.refinement import refined
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
+from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.rooms.generated import generated_room
 
 ROOMS = (("kitchen", 0), ("kitchen", 1), ("bedroom", 0), ("living-room", 0))
@@ -32,14 +34,14 @@ PROMPTS = (
 
 def figures(models: Models, state: InitialState, prompt: str, seed: int) -> dict[str, float] | None:
     """None if the planner found nothing for a hand to do."""
-    generator = MotionGenerator(models, Request(prompt=prompt, out=Path(), motion_only=True), seed, state)
-    final = generator.generate().animation.motion
-    targets = generator.targets[: len(final)]
+    request = Request(prompt=prompt, out=Path(), motion_only=True)
+    sampled = MotionGenerator(models, read_script(prompt, models), request, seed, state).sample()
+    final, targets = refined(sampled, state, request)[0].motion, sampled.targets
     if not (held := targets.reach_weight > 0.99).any():
         return None
     raw_cm, final_cm = (
         100 * np.linalg.norm(motion.positions[:, WRISTS] - targets.Ts_world_wrist[..., :3, 3], axis=-1)[held]
-        for motion in (generator.sampler.motion[: len(final)], final)
+        for motion in (sampled.motion[: len(final)], final)
     )
     steps = np.linalg.norm(np.diff(final.positions[:, CONTACT_JOINTS], axis=0), axis=-1).min(1)
     return {

@@ -15,9 +15,9 @@ from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts, percent
 from egotwin_demo.evaluation.report import Table
 from egotwin_demo.formats.photo import read_photo
+from egotwin_demo.pipeline.generation.motion_generator import generate_motion
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.scene_estimate import estimate_scene
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.resources import ASSETS
@@ -51,8 +51,7 @@ def video_scales(model: str) -> Table:
     for scale in (0, 1, 4):
         requests = [Request(prompt=prompt, image="-", out="-", video_scale=scale) for _, prompt in prompts]
         motions = [
-            MotionGenerator(models, request, seed, state).generate().animation.motion
-            for seed, request in enumerate(requests)
+            generate_motion(models, request, seed, state).motion for seed, request in enumerate(requests)
         ]
         table.rows[str(scale)] = row([action for action, _ in prompts], motions)
     return table

@@ -19,9 +19,9 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CHEST, HEAD, LEGS, PELVIS, SIDES
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.formats.photo import Photo, read_photo
+from egotwin_demo.pipeline.generation.motion_generator import generate_motion
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.scene_estimate import estimate_scene
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.scene.camera import Lens
@@ -46,7 +46,7 @@ def scene_of(photo: Photo) -> Scene:
 def perform(scene: Scene, prompt: str, seed: int, **options: object) -> Motion:
     request = Request(prompt=prompt, out=".", image=".", motion_only=True, **options)
     state = InitialState.in_scene(scene, START)
-    return MotionGenerator(load_models("compact"), request, seed, state).generate().animation.motion
+    return generate_motion(load_models("compact"), request, seed, state).motion
 
 
 def collides(motion: Motion, points: np.ndarray) -> bool:

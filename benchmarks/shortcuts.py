@@ -19,9 +19,9 @@ from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.placement import is_heavy
 from egotwin_demo.model.video_vae import video_condition
+from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.sampler import Sample, denoise_along
@@ -61,7 +61,7 @@ def motion() -> Table:
     table = Table(f"Motion alone, from 20 steps, on {len(prompts)} prompts", [])
     for name, (shortcuts, share, fp8) in VARIANTS.items():
         if name != "step caching":  # it skips layers that only video passes through
-            with patch("egotwin_demo.pipeline.window.EXACT", shortcuts):
+            with patch("egotwin_demo.pipeline.generation.window.EXACT", shortcuts):
                 made = attempts(Candidate(compact(fp8), steps=round(20 * share)), prompts)
             table.rows[name] = row([a.action for a in made], [a.motion for a in made])
     return table

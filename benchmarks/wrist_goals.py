@@ -21,9 +21,9 @@ from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.evaluation.report import Table, mean_of
+from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.sampler import Sample, denoise_along
 

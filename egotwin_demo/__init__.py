@@ -1,13 +1,15 @@
 """EgoTwin: a first-person photo and an action in words become a video and the wearer's motion."""
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
+from egotwin_demo.pipeline.capture import capture_motion
+from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
-from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
+from egotwin_demo.pipeline.stage import stage_scene
+from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
 
 __all__ = [

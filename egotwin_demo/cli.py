@@ -19,14 +19,16 @@ from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.model.base_model import COGVIDEOX, TERMS, stored_base
 from egotwin_demo.options import POSITIONAL, Options, UserPath
 from egotwin_demo.pipeline.batch import Skipped, run_batch
-from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
+from egotwin_demo.pipeline.capture import capture_motion
+from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.memory import out_of_memory_refused
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
-from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
+from egotwin_demo.pipeline.stage import stage_scene
+from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Progress, Take
 from egotwin_demo.training.options import DataOptions, TrainOptions
 

@@ -32,9 +32,9 @@ from egotwin_demo.model.cogvideox_encoders import T5Encoder
 from egotwin_demo.model.config import PAPER_DIT, Scales
 from egotwin_demo.model.dit import Dit, Noisy
 from egotwin_demo.model.placement import Plan, placed, plan_for
+from egotwin_demo.pipeline.generation.video_sampler import VideoWindowSampler
 from egotwin_demo.pipeline.large_models import unload_large_model
 from egotwin_demo.pipeline.loading import load_repainter
-from egotwin_demo.pipeline.video_sampler import VideoWindowSampler
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample

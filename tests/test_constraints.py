@@ -17,8 +17,8 @@ from egotwin_demo.body.skeleton import WRISTS
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.model.cogvideox import trained_tensors
 from egotwin_demo.model.dit import Dit
+from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.sampler import Sample, denoise_along

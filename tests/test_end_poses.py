@@ -9,9 +9,9 @@ from egotwin_demo import Refusal, Request, generate
 from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.formats.transforms_json import read_transforms
-from egotwin_demo.pipeline.ending import with_time_to_end
+from egotwin_demo.pipeline.generation.ending import with_time_to_end
+from egotwin_demo.pipeline.generation.timeline import plan_segments
 from egotwin_demo.pipeline.script import Part, Script
-from egotwin_demo.pipeline.timeline import plan_segments
 
 
 def motion_only(out, prompt, **options):

@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 from egotwin_demo import Conversion, Lifting, Refusal, Request, Take, convert, generate, lift
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.integrity import answers
 from egotwin_demo.pipeline.stored_state import reopened
 
 OLD = Path(__file__).with_name("format_1_take")
@@ -50,6 +51,13 @@ def test_it_continues_from_its_last_view_and_its_things_have_names(tmp_path):
     [segment] = later.record["plan"]["segments"]
     assert segment["done"] and segment["object"].startswith("sofa")
     assert (later.record["format_version"], later.record["parent"]["format_version"]) == (2, 1)
+
+
+def test_it_answers_its_job_unless_that_sets_an_option_which_came_later():
+    take = Take.open(OLD)
+    job = {"prompt": "walk forward", "image": "IMAGE", "seconds": 1, "seed": 1, "size": 240, "out": OLD}
+    assert answers(take, Request(**job))
+    assert not any(answers(take, Request(**job, **more)) for more in ({"fast": True}, {"lens": 70}))
 
 
 def test_the_earliest_takes_do_not_store_the_photos_camera(tmp_path):

@@ -11,11 +11,11 @@ from egotwin_demo import Refusal, Request, StageRequest, Take
 from egotwin_demo.formats.motion_file import read_motion
 from egotwin_demo.model.config import load_config
 from egotwin_demo.pipeline.batch import _request_in
+from egotwin_demo.pipeline.generation.timeline import plan_segments
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.reading import read_tasks
 from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.pipeline.stored_state import reopened
-from egotwin_demo.pipeline.timeline import plan_segments
 from egotwin_demo.planning.plan import read_plan
 from egotwin_demo.resources import WEIGHTS
 from egotwin_demo.stage.screenplay import read_screenplay

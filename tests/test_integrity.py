@@ -15,8 +15,7 @@ from egotwin_demo.formats.glb_reader import read_head_camera
 from egotwin_demo.formats.mp4 import mp4_writer
 from egotwin_demo.formats.transforms_json import write_transforms
 from egotwin_demo.pipeline.exports import write_motion_files
-from egotwin_demo.pipeline.generate import fingerprint
-from egotwin_demo.pipeline.integrity import damaged_files, input_hashes
+from egotwin_demo.pipeline.integrity import damaged_files, fingerprint, input_hashes
 from egotwin_demo.pipeline.take import write_record
 from egotwin_demo.scene.camera import LEVEL_MOUNT, Lens
 
@@ -41,7 +40,15 @@ def made(request, tmp_path):
     write_motion_files(motion, TILTED, LENS, folder)
     write_transforms(motion.Ts_world_head[::2] @ TILTED, LENS, (64, 64), 8, folder / "transforms.json")
     write_video(folder / "ego.mp4", 9)
-    record = write_record(folder, {}, 1, "", [], fingerprint=fingerprint(asked), inputs=input_hashes(asked))
+    record = write_record(
+        folder,
+        asked.model_dump(mode="json"),
+        1,
+        "",
+        [],
+        fingerprint=fingerprint(asked),
+        inputs=input_hashes(asked),
+    )
     if request.param == "older":
         del record["files"], record["inputs"]
         (folder / "take.json").write_text(json.dumps(record))

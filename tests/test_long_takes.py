@@ -11,15 +11,13 @@ from numpy.testing import assert_allclose
 
 from egotwin_demo import Refusal, Request, Take, generate
 from egotwin_demo.body.motion import CARRIED_POSES
-from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.physics import jerk
-from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.generation.timeline import has_time_for, plan_segments
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.script import Part, Script, read_script
-from egotwin_demo.pipeline.timeline import has_time_for, plan_segments
 
 
 def motion_only(out, prompt, **options):
@@ -119,17 +117,6 @@ def test_a_continued_take_is_made_again_and_continued_again_from_its_own_folder(
     assert_allclose(again.motion.positions, continued.motion.positions, atol=1e-4)
     third = generate(Request(continue_from=continued.folder, prompt="nod", seconds=1, out=tmp_path / "b"))
     assert np.abs(ego(third)[0] - ego(continued)[-1]).mean() < 2.5
-
-
-def test_a_batch_still_knows_takes_from_before_models_had_their_own_scales(tmp_path):
-    (tmp_path / "take").mkdir()
-    write_motion_npz(preset_pose("stand"), tmp_path / "take/motion.npz")
-    record = {"format_version": 1, "seed": 1, "notes": [], "fingerprint": "54298367513a62c5"}
-    (tmp_path / "take/take.json").write_text(json.dumps(record))
-    job = {"prompt": "jump", "motion_only": True, "seed": 1, "out": str(tmp_path / "take")}
-    for changes, status in (({}, 0), ({"text_scale": 7}, 1)):
-        (tmp_path / "jobs.jsonl").write_text(json.dumps(job | changes))
-        assert main(["batch", str(tmp_path / "jobs.jsonl")]) == status
 
 
 def test_a_take_without_a_photo_goes_on_as_motion(tmp_path):

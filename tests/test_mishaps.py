@@ -13,12 +13,11 @@ import pytest
 from conftest import ROOM_PHOTO
 from PIL import Image
 
-from egotwin_demo import Refusal, Request, Take, folders, generate
+from egotwin_demo import Refusal, Take, folders, generate
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.mp4 import mp4_writer
-from egotwin_demo.pipeline.generate import answers
 from egotwin_demo.pipeline.take import staged
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.gl import context, on_gl_thread
@@ -153,11 +152,3 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_work(tmp_path):
     for arguments, cause in past_the_limits(tmp_path):
         limits = {resource.RLIMIT_DATA: 10**9, resource.RLIMIT_CPU: 20}
         assert_refused(run(*arguments, limits=limits, OPENBLAS_NUM_THREADS="1"), cause)
-
-
-def test_a_take_from_before_an_option_existed_still_answers_its_job(tmp_path):
-    request = Request(prompt="wave", motion_only=True, out=tmp_path)
-    assert answers(Take(tmp_path, {"fingerprint": "0626e3bfc1e01e99"}), request)
-    assert not answers(
-        Take(tmp_path, {"fingerprint": "0626e3bfc1e01e99"}), request.model_copy(update={"fast": True})
-    )

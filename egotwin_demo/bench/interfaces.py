@@ -15,12 +15,14 @@ from egotwin_demo.bench.meter import Reading, metered
 from egotwin_demo.bench.workloads import Workload, Workloads
 from egotwin_demo.errors import Refusal
 from egotwin_demo.options import POSITIONAL
-from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
+from egotwin_demo.pipeline.capture import capture_motion
+from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.convert import Conversion, convert
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
+from egotwin_demo.pipeline.stage import stage_scene
+from egotwin_demo.pipeline.stage_request import StageRequest
 
 _EGOTWIN = (sys.executable, "-m", "egotwin_demo")
 

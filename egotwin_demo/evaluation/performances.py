@@ -11,11 +11,12 @@ from egotwin_demo.body.motion import Motion
 from egotwin_demo.evaluation.evaluators import Video
 from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
 from egotwin_demo.pipeline.filming import ego_frames
+from egotwin_demo.pipeline.generation.motion_generator import MotionGenerator, generate_motion
+from egotwin_demo.pipeline.generation.refinement import refined
 from egotwin_demo.pipeline.initial_state import InitialState, photo_camera
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.request import USUAL_SECONDS, Request
-from egotwin_demo.pipeline.video_sampler import VideoWindowSampler
+from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.pictures import resized
@@ -34,22 +35,20 @@ class Candidate:
 
     def motion(self, prompt: str, start: Motion, seed: int) -> Motion:
         state = InitialState.without_scene(start)
-        return MotionGenerator(self.models, self._request(prompt), seed, state).generate().animation.motion
+        return generate_motion(self.models, self._request(prompt), seed, state).motion
 
     def take(self, prompt: str, start: Motion, photo: Picture, lens: Lens, seed: int) -> tuple[Motion, Video]:
         request = self._request(prompt).model_copy(update={"motion_only": False})
         if not self.models.config.dit.anchor:
-            video_sampler = VideoWindowSampler(self.models, [photo])
-            generated = MotionGenerator(
-                self.models, request, seed, InitialState.without_scene(start), video_sampler=video_sampler
-            ).generate()
-            return generated.animation.motion, resized(
-                np.array(video_sampler.frames[:WINDOW_FRAMES]), len(photo)
-            )
+            state, script = InitialState.without_scene(start), read_script(prompt, self.models)
+            sampled = MotionGenerator(self.models, script, request, seed, state, frames=[photo]).sample()
+            first = resized(photo, self.models.config.dit.video_pixels)
+            video = np.array([first, *sampled.drawn][:WINDOW_FRAMES])
+            return refined(sampled, state, request)[0].motion, resized(video, len(photo))
         geometry = self.models.estimate_geometry(photo, lens.fov_degrees)
         state = InitialState.in_scene(
             scene_from_photo(photo, geometry, [], photo_camera(start, geometry.up_in_camera)), start
         )
         request = request.model_copy(update={"seconds": USUAL_SECONDS})
-        animation = MotionGenerator(self.models, request, seed, state).generate().animation
+        animation = generate_motion(self.models, request, seed, state)
         return animation.motion, np.array(list(ego_frames(state, animation[::POSES_PER_FRAME], len(photo))))

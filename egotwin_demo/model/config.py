@@ -95,7 +95,7 @@ class ModelConfig:
     video_vae: VaeConfig = VaeConfig(48, 16, (32, 64, 96), (1, 1, 1))
     root_centric: bool = False
     scales: Scales = Scales()
-    steps: int = 20
+    steps: int = 12
     # A CogVideoX checkpoint. Its text encoder and video VAE then take the place of those above.
     base_model: str | None = None
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.generate import answers, generate
-from egotwin_demo.pipeline.integrity import changed_inputs, damaged_files
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.integrity import answers, changed_inputs, damaged_files
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.take import RECORD, Take
 

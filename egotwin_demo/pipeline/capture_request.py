@@ -1,13 +1,10 @@
-"""The one call behind `egotwin capture` and the page's capture tab, and what it is asked for."""
+"""What `egotwin capture` and the page's capture tab are asked for."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from egotwin_demo.errors import Refusal
 from egotwin_demo.options import Options, UserPath
-from egotwin_demo.pipeline.job import job_into
-from egotwin_demo.pipeline.take import Progress, Take
 
 
 class CaptureRequest(Options):
@@ -28,15 +25,3 @@ class CaptureRequest(Options):
     ] = None
     motion_only: Annotated[bool, Field(description="write the motion files alone, with no video")] = False
     model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
-
-
-def capture_motion(request: CaptureRequest, progress: Progress = lambda fraction, stage: None) -> Take:
-    """Raises `Refusal` for input that it cannot use. An exception from `progress` stops the work."""
-    if not request.video.is_file():
-        raise Refusal(f"There is no video or photo at {request.video}.")
-    with job_into(request.out) as folder:
-        progress(0, "Loading the models")
-        from egotwin_demo.pipeline.capturing import capture_into  # only now, as it loads torch
-
-        record = capture_into(folder, request, progress)
-    return Take(request.out, record)

@@ -18,6 +18,7 @@ from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.camera import Lens, PanoramaLens
+from egotwin_demo.scene.pictures import resized
 from egotwin_demo.scene.scene import Scene
 
 _PIXELS_AT_ONCE = 12 * 480**2  # half a second of work, so that a take can be cancelled
@@ -69,11 +70,15 @@ class Shots:
     scene: Scene | None = None
 
 
-def scene_shots(state: InitialState, animation: Animation, fps: int, size: int) -> Shots:
-    filmed = animation.at_rate(fps)
-    return Shots(
-        ego_frames(state, filmed, size), filmed, state.cameras(filmed.motion), fps, size, state.scene
-    )
+def scene_shots(
+    state: InitialState, fps: int, size: int, drawn: Iterable[UInt8[Array, "side side 3"]] | None = None
+) -> Shots | None:
+    """Of all the poses of `state`, or None if it has no scene. `drawn` frames replace the rendered view."""
+    if state.scene is None:
+        return None
+    filmed = state.animation.at_rate(fps)
+    ego = ego_frames(state, filmed, size) if drawn is None else (resized(frame, size) for frame in drawn)
+    return Shots(ego, filmed, state.cameras(filmed.motion), fps, size, state.scene)
 
 
 def film(shots: Shots, smplx: SmplxModel | None, folder: Path, on_frame: Callable[[float], None]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import secrets
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from egotwin_demo.formats.mesh_limits import checked_content, naming_the_mesh
 from egotwin_demo.formats.motion_file import Recording, read_motion
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
+from egotwin_demo.pipeline.initial_state import starts_level
 from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, POSES, Request
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.planning.plan import Plan, read_plan
@@ -22,6 +24,7 @@ from egotwin_demo.planning.plan import Plan, read_plan
 
 @dataclass(frozen=True)
 class Inputs:
+    seed: int
     start: Motion
     end: Motion | None  # None for a loop too, since its pose is the take's own
     photo: Photo | None
@@ -73,7 +76,11 @@ def read_inputs(request: Request) -> Inputs:
         if recording is None
         else pose_in(recording, 0 if motion else request.pose_frame)
     )
+    notes = [note for read in (recording, ending) if read for note in read.notes]
+    if request.image and not starts_level(start):
+        notes.append("The head starts far from level, so the video opens on what it sees, not on the photo.")
     return Inputs(
+        secrets.randbelow(10**6) if request.seed is None else request.seed,
         start,
         end if ending is None else pose_in(ending, request.end_pose_frame),
         None if request.image is None else read_photo(request.image),
@@ -81,5 +88,11 @@ def read_inputs(request: Request) -> Inputs:
         motion,
         None if request.smplx is None else read_smplx_model(request.smplx),
         None if request.plan is None else read_plan(request.plan),
-        [note for read in (recording, ending) if read for note in read.notes],
+        notes,
     )
+
+
+def short_input_notes(request: Request, poses: int) -> list[str]:
+    """For a take as long as its given motion or video, which has `poses` poses."""
+    is_short = request.seconds is not None and poses + 3 < request.poses
+    return ["The input ends before the seconds asked for, and the take ends with it."] * is_short

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
@@ -15,6 +16,20 @@ from egotwin_demo.pipeline.take import CAMERAS, EGO_VIDEO, MOTION, PHOTO, RECORD
 
 # What identifies an input that is a folder: a take or a scene.
 _HASHED_IN_FOLDER = (RECORD, MOTION, "scene.json", "scene.glb")
+# A take's copies of its inputs are already read, and the SMPL-X model is not ours to pass on.
+UNRECORDED = ("animation", "file_fps", "smplx")
+
+
+def fingerprint(request: Request, without: Collection[str] = ()) -> str:
+    """Tells whether a take answers this request, without storing the user's paths in it."""
+    return hashlib.sha256(request.model_dump_json(exclude={"out", *without}).encode()).hexdigest()[:16]
+
+
+def answers(take: Take, request: Request) -> bool:
+    """An option that the take's record lacks came after it, and has to be at its default."""
+    later = Request.model_fields.keys() - {"out", *UNRECORDED, *take.record.get("request", ())}
+    at_defaults = all(getattr(request, name) == Request.model_fields[name].default for name in later)
+    return at_defaults and take.record.get("fingerprint") == fingerprint(request, later)
 
 
 def input_hashes(request: Request) -> dict[str, str]:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from egotwin_demo.model.vocabulary import Action, Vocabulary
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.request import Request
 from egotwin_demo.planning.intents import VERBS
-from egotwin_demo.planning.plan import read_plan
+from egotwin_demo.planning.plan import Plan
 from egotwin_demo.planning.wording import DETERMINERS
 
 _THEN = r"\b(?:and )?(?:then|after that|afterwards|followed by|luego|después|puis|dann|danach|затем|потом)\b"
@@ -114,11 +113,11 @@ def read_script(prompt: str, models: Models) -> Script:
     return Script(prompt, _checked(timed, models))
 
 
-def script_of(request: Request, models: Models) -> Script:
-    """From the request's plan, whose segments are taken as they are, or else from its prompt."""
-    if request.plan is None:
-        return read_script(request.prompt, models)
-    parts = [Part(own.action, None, (), own.seconds, own.target) for own in read_plan(request.plan).segments]
+def script_of(action: Plan | str, models: Models) -> Script:
+    """A plan's segments are taken as they are, and a prompt is split."""
+    if isinstance(action, str):
+        return read_script(action, models)
+    parts = [Part(own.action, None, (), own.seconds, own.target) for own in action.segments]
     return Script(", then ".join(part.text for part in parts), _checked(parts, models))
 
 

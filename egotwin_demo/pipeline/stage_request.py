@@ -1,4 +1,4 @@
-"""The one call behind `egotwin stage` and the page's stage tab, and what it is asked for."""
+"""What `egotwin stage` and the page's stage tab are asked for."""
 
 from typing import Annotated, Literal
 
@@ -6,9 +6,7 @@ from pydantic import Field, model_validator
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.options import Options, UserPath
-from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.request import MAX_PROMPT_CHARACTERS
-from egotwin_demo.pipeline.take import Progress, Take
 from egotwin_demo.stage.screenplay import read_screenplay
 
 MOST_SHOTS = 20
@@ -51,13 +49,3 @@ class StageRequest(Options):
         if len(read_screenplay(self.prompt)) > MOST_SHOTS:
             raise Refusal(f"A scene may have at most {MOST_SHOTS} shots.")
         return self
-
-
-def stage_scene(request: StageRequest, progress: Progress = lambda fraction, stage: None) -> Take:
-    """Raises `Refusal` for input that it cannot use. An exception from `progress` stops the work."""
-    with job_into(request.out) as folder:
-        progress(0, "Loading the models")
-        from egotwin_demo.pipeline.staging import stage_into  # only now, as it loads torch
-
-        record = stage_into(folder, request, progress)
-    return Take(request.out, record)

@@ -21,6 +21,7 @@ from egotwin_demo.resources import BUILT_IN_MODELS
 Progress = Callable[[float, str], None]
 FORMAT_VERSION = 2
 _LARGEST_RECORD_BYTES = 10**6
+_MOST_ANCESTORS = 50
 RECORD, MOTION, EGO_VIDEO, CAMERAS = "take.json", "motion.npz", "ego.mp4", "transforms.json"
 OBJECTS, GENERATED_VIDEO = "objects.npz", "ego_generated.mp4"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene", "source/earlier"
@@ -122,6 +123,10 @@ class Take:
                 names += [MOTION, EGO_VIDEO] if CAMERAS in names else [MOTION]
         return [name for name in _FILES if name in names]
 
+    def as_parent(self) -> dict[str, Any]:
+        """Its record, for a take that continues or edits it."""
+        return _without_ancestors(self.record, _MOST_ANCESTORS)
+
     def write_zip(self, path: Path) -> None:
         with zipfile.ZipFile(
             path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
@@ -134,6 +139,13 @@ class Take:
             if (self.folder / name).is_file():
                 packed = name.endswith((".mp4", ".png"))
                 archive.write(self.folder / name, under + name, zipfile.ZIP_STORED if packed else None)
+
+
+def _without_ancestors(record: dict[str, Any], kept: int) -> dict[str, Any]:
+    """A record with no more than `kept` of the takes that led up to it."""
+    parent = record.get("parent")
+    is_kept = isinstance(parent, dict) and kept > 1
+    return record | {"parent": _without_ancestors(record["parent"], kept - 1) if is_kept else None}
 
 
 def _files_in(folder: Path) -> list[str]:

@@ -52,6 +52,18 @@ class Outcome(NamedTuple):
     object: str | None
     done: bool
 
+    def later(self, seconds: float) -> "Outcome":
+        return self._replace(start=self.start + seconds, end=self.end + seconds)
+
+    def cut(self, start: float, end: float) -> "Outcome | None":
+        """The part of it between two times, if any. A segment that is cut short is not done."""
+        if self.start >= end or self.end < start or self.start < self.end == start:
+            return None
+        is_whole = start <= self.start and self.end <= end
+        return self._replace(
+            start=max(self.start, start), end=min(self.end, end), done=self.done and is_whole
+        )
+
 
 class Infeasible(Exception):
     """A segment cannot be done in this scene. The message says why, as a clause."""

@@ -14,9 +14,9 @@ from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.model.config import Scales, load_config
 from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.model.video_vae import video_condition
+from egotwin_demo.pipeline.generation.motion_generator import generate_motion
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.motion_generator import MotionGenerator
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.render.body_view import render_body_view
 from egotwin_demo.sampling.asynchronous import motion_leads
@@ -65,9 +65,7 @@ def _motion_vae(models: Models, held_out: Path) -> list[Array]:
 def _motions(models: Models, held_out: Path) -> list[Array]:
     requests = [Request(prompt=prompt, out=held_out, motion_only=True) for prompt in _PROMPTS]
     state = InitialState.without_scene(preset_pose("stand"))
-    return [
-        _strip(MotionGenerator(models, request, 0, state).generate().animation.motion) for request in requests
-    ]
+    return [_strip(generate_motion(models, request, 0, state).motion) for request in requests]
 
 
 def _video_vae(models: Models, held_out: Path) -> list[Array]:

@@ -7,12 +7,14 @@ from typing import Any
 
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.formats.photo import read_photo
-from egotwin_demo.pipeline.capture_request import CaptureRequest, capture_motion
+from egotwin_demo.pipeline.capture import capture_motion
+from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.stage_request import StageRequest, stage_scene
+from egotwin_demo.pipeline.stage import stage_scene
+from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scene_sources import SceneSource

@@ -14,18 +14,18 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.constraints import HEAD_KINDS
 from egotwin_demo.body.contacts import detect_contacts, landed, plant_feet
-from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
+from egotwin_demo.body.motion import CARRIED_POSES, Motion
 from egotwin_demo.body.seams import eased_from
 from egotwin_demo.body.skeleton import HEAD, NECK
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, WINDOW_FRAMES
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.video_vae import video_condition
+from egotwin_demo.pipeline.generation.timeline import Segment, plan_segments
+from egotwin_demo.pipeline.generation.window import Window, window_rows
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.script import Part, read_script
-from egotwin_demo.pipeline.timeline import Segment, plan_segments
-from egotwin_demo.pipeline.window import Window
+from egotwin_demo.pipeline.script import Part, Script
 from egotwin_demo.sampling.asynchronous import video_given
 from egotwin_demo.sampling.sampler import Sample, denoise_along
 
@@ -47,12 +47,10 @@ class HeadConditionedGenerator:
         self.models, self.request, self.heads = models, request, heads
         self.generator = torch.Generator().manual_seed(seed)
         self.motion, self.contacts = _under(heads[:1], start), detect_contacts(start)
-        self.notes: list[str] = []
 
     @torch.no_grad()
-    def follow(self, footage: Footage, progress: Callable[[float], None]) -> Motion:
-        poses, script = len(self.heads), read_script(self.request.prompt, self.models)
-        self.notes = script.notes
+    def follow(self, script: Script, footage: Footage, progress: Callable[[float], None]) -> Motion:
+        poses = len(self.heads)
         # The video says when things end, so no part of the action gives way to standing still.
         segments = plan_segments(
             script._replace(parts=[Part(part.text, None) for part in script.parts]), poses, 1
@@ -68,8 +66,8 @@ class HeadConditionedGenerator:
     def _add(self, segment: Segment, frames: Array, on_step: Callable[[], None]) -> None:
         models, carried = self.models, self.motion[-CARRIED_POSES:]
         first = len(self.motion) - len(carried)
-        heads = self.heads[np.minimum(first + np.arange(WINDOW_POSES), len(self.heads) - 1)][: segment.poses]
-        seen = frames[np.minimum(first // POSES_PER_FRAME + np.arange(WINDOW_FRAMES), len(frames) - 1)]
+        heads = self.heads[window_rows(first, len(self.heads))][: segment.poses]
+        seen = frames[window_rows(first // POSES_PER_FRAME, len(frames), WINDOW_FRAMES)]
         config, pixels = models.config, torch.from_numpy(seen)[None].to(models.device)
         with fast_precision(models.device):
             condition = video_condition(config.dit, models.video_vae, pixels)

@@ -10,14 +10,14 @@ from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.body.motion import CARRIED_POSES, WINDOW_POSES, Motion
+from egotwin_demo.body.motion import CARRIED_POSES, Motion
 from egotwin_demo.model.config import POSES_PER_FRAME, WINDOW_FRAMES
 from egotwin_demo.model.video_vae import known_share, video_condition
 from egotwin_demo.pipeline.english import in_english
+from egotwin_demo.pipeline.generation.window import Window, shortcuts_of, window_rows
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.window import Window, shortcuts_of
 from egotwin_demo.sampling.asynchronous import TimestepPair, motion_given
 from egotwin_demo.sampling.dual_clock import from_the_draft, hold_of
 from egotwin_demo.sampling.guidance import TextEmbeddings
@@ -99,7 +99,7 @@ class VideoWindowSampler:
         )
 
         def shoot(first: int, length: int) -> None:
-            poses = np.minimum(first * POSES_PER_FRAME + np.arange(WINDOW_POSES), len(motion) - 1)
+            poses = window_rows(first * POSES_PER_FRAME, len(motion))
             noise, given = Window(self.models, motion[poses], contacts[poses]).as_given(request, generator)
             self.shoot(noise, given, path, length, _counted(progress, first, length, frames, len(path)))
 
@@ -127,7 +127,7 @@ class VideoWindowSampler:
                 path,
                 length,
                 _counted(progress, first, length, frames, len(path)),
-                draft[np.arange(WINDOW_FRAMES).clip(max=length - 1)],
+                draft[window_rows(0, length, WINDOW_FRAMES)],
             )
 
         return self._windows(frames, shoot)

@@ -5,20 +5,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import torch
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import WINDOW_POSES
-from egotwin_demo.model.config import POSES_PER_FRAME, TIME_COMPRESSION
+from egotwin_demo.model.config import POSES_PER_FRAME, TIME_COMPRESSION, WINDOW_FRAMES
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.model.video_vae import VideoLatents, video_condition
+from egotwin_demo.pipeline.generation.window import Window, window_rows
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.render.draft import render_draft
 from egotwin_demo.sampling.asynchronous import motion_given
 from egotwin_demo.sampling.sampler import denoise_along
@@ -32,7 +31,7 @@ def draft_latents(models: Models, state: InitialState, animation: Animation) -> 
     assert state.scene is not None
     filmed = animation[::POSES_PER_FRAME]
     frames = render_draft(state.scene, filmed, state.cameras(filmed.motion), models.config.dit.video_pixels)
-    frames = frames[np.arange(WINDOW_POSES // POSES_PER_FRAME + 1).clip(max=len(frames) - 1)]
+    frames = frames[window_rows(0, len(frames), WINDOW_FRAMES)]
     with fast_precision(models.device):
         return video_condition(
             models.config.dit, models.video_vae, torch.from_numpy(frames)[None].to(models.device)
@@ -54,7 +53,7 @@ def generated_frames(
     animation, generator = state.animation, torch.Generator().manual_seed(seed)
     contacts, path = detect_contacts(animation.motion), motion_given(request.steps_of(models.config), True)
     for first in range(0, len(animation) - 1, WINDOW_POSES - 1):
-        poses = np.minimum(first + np.arange(WINDOW_POSES), len(animation) - 1)
+        poses = window_rows(first, len(animation))
         noise, given = Window(models, animation.motion[poses], contacts[poses]).as_given(request, generator)
         given = replace(given, draft=draft_latents(models, state, animation[first : poses[-1] + 1]))
         sample = denoise_along(models.dit, noise, given, path, partial(progress, first / len(animation)))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from egotwin_demo.arrays import Array
@@ -24,6 +24,11 @@ from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 
 def shortcuts_of(request: Request) -> Shortcuts:
     return FAST if request.fast else EXACT
+
+
+def window_rows(first: int, available: int, length: int = WINDOW_POSES) -> Int[Array, " length"]:
+    """The numbers of a window's poses or frames. The last that there is fills the rest."""
+    return np.minimum(first + np.arange(length), available - 1)
 
 
 @dataclass(frozen=True)

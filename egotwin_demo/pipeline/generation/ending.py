@@ -7,7 +7,7 @@ import numpy as np
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.motion import CARRIED_POSES, Motion
-from egotwin_demo.pipeline.timeline import Segment
+from egotwin_demo.pipeline.generation.timeline import Segment
 
 # A loop that ends this near its start, or its first heading, was meant to end right there.
 _IN_PLACE_M, _SAME_WAY_RADIANS = 0.6, np.radians(45)

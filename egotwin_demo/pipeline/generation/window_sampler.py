@@ -1,6 +1,6 @@
 """Samples a take's motion one window at a time, each going on from the last poses of the one before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,13 +17,13 @@ from egotwin_demo.body.seams import eased_from, eased_into
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.body.smoothing import smoothed_keeping_ends
 from egotwin_demo.model.config import POSES_PER_FRAME
-from egotwin_demo.pipeline.ending import Ending
+from egotwin_demo.pipeline.generation.ending import Ending
+from egotwin_demo.pipeline.generation.video_branch import decoded_frames, draft_latents
+from egotwin_demo.pipeline.generation.video_sampler import Frame, VideoWindowSampler
+from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.video_branch import decoded_frames, draft_latents
-from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
-from egotwin_demo.pipeline.window import Window
 from egotwin_demo.sampling.asynchronous import lockstep, motion_leads
 from egotwin_demo.sampling.sampler import Conditions, Sample, denoise_along
 from egotwin_demo.scene.animation import Animation, WorldTrack
@@ -35,8 +35,8 @@ _DETOUR_M = 0.12  # smaller corrections of the path are not worth sampling again
 class WindowSampler:
     """`motion` and `contacts` grow with each window, and start with the initial poses.
 
-    Given a `video_sampler`, the model draws the video itself, in lockstep with the motion, as in the paper.
-    Otherwise its video follows a draft, and is collected in `frames`.
+    Given the first `frames`, the model draws the video itself, in lockstep with the motion, as in the paper.
+    Otherwise its video follows a draft, and is collected in `generated`.
     """
 
     def __init__(
@@ -46,24 +46,24 @@ class WindowSampler:
         seed: int,
         state: InitialState,
         on_step: Callable[[], None],
-        video_sampler: VideoWindowSampler | None,
+        frames: Sequence[Frame] = (),
     ) -> None:
-        self.models, self.request, self.state, self.on_step, self.video_sampler = (
-            models,
-            request,
-            state,
-            on_step,
-            video_sampler,
-        )
+        self.models, self.request, self.state, self.on_step = models, request, state, on_step
+        self.video_sampler = VideoWindowSampler(models, frames) if frames else None
+        self._given_frames = len(frames)
         self.steps, self.generator = request.steps_of(models.config), torch.Generator().manual_seed(seed)
         self.motion = replace(state.animation.motion, fingers=None)
         self.contacts = detect_contacts(self.motion)
-        self.frames: list[Frame] = []
+        self.generated: list[Frame] = []
         self.notes: set[str] = set()
 
     @property
     def carried(self) -> int:
         return min(len(self.motion), CARRIED_POSES)
+
+    @property
+    def drawn(self) -> list[Frame]:
+        return self.video_sampler.frames[self._given_frames :] if self.video_sampler else []
 
     @torch.no_grad()
     def add(
@@ -158,7 +158,7 @@ class WindowSampler:
         given = replace(given, draft=draft_latents(self.models, self.state, animation))
         sample = denoise_along(dit, sample, given, together, self.on_step)
         frames = decoded_frames(self.models, sample.video, window.poses // POSES_PER_FRAME + 1)
-        self.frames += list(frames[len(window.carried) // POSES_PER_FRAME + bool(self.frames) :])
+        self.generated += list(frames[len(window.carried) // POSES_PER_FRAME + bool(self.generated) :])
         return sample
 
 

@@ -1,30 +1,29 @@
-"""Makes a take's animation segment by segment: plans and samples each, then refines the whole."""
+"""Makes a take's motion segment by segment: grounds each from where the body has got to, and samples it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.constraints import ConstraintKind, Constraints
-from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES, Motion
+from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, WINDOW_POSES
 from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.body.seams import eased_into
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.model.config import POSES_PER_FRAME, TIME_COMPRESSION
-from egotwin_demo.pipeline import refinement
-from egotwin_demo.pipeline.ending import Ending, with_time_to_end
+from egotwin_demo.pipeline.generation.ending import Ending, with_time_to_end
+from egotwin_demo.pipeline.generation.refinement import refined
+from egotwin_demo.pipeline.generation.sampled import Sampled
+from egotwin_demo.pipeline.generation.timeline import Segment, has_time_for, plan_segments
+from egotwin_demo.pipeline.generation.video_sampler import Frame
+from egotwin_demo.pipeline.generation.window_sampler import WindowSampler
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
 from egotwin_demo.pipeline.reading import Task, read_tasks, with_waypoints
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
-from egotwin_demo.pipeline.script import Part, Script, script_of
-from egotwin_demo.pipeline.timeline import Segment, has_time_for, plan_segments
-from egotwin_demo.pipeline.video_sampler import Frame, VideoWindowSampler
-from egotwin_demo.pipeline.window_sampler import WindowSampler
+from egotwin_demo.pipeline.script import Part, Script, read_script
 from egotwin_demo.planning.grounding import Grounded, Grounding
 from egotwin_demo.planning.navigation import Gait, sitting_down
 from egotwin_demo.planning.plan import Infeasible, Outcome
@@ -32,56 +31,43 @@ from egotwin_demo.planning.posture import constraints_for, gaze_rotations
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.animation import Animation
-from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.objects import Seat
 
 _FREE_POSES, _POSES_TO_END = 36, 40
 _LOWEST_STANDING_HEAD_M = 1.35
 _HEAD_KINDS = [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT, ConstraintKind.HEAD_ROTATION]
 _HURRIES = (1.0, 1.2, 1.45)
-_HANDLING_LENS = Lens.from_fov(78)  # through a photo's own lens, a hand and a door do not fit in one view
-
-
-class Generated(NamedTuple):
-    """`animation` opens with the last initial pose. `frames` is the video branch's own, if it has any."""
-
-    animation: Animation
-    outcomes: list[Outcome]
-    frames: list[Frame]
-    notes: set[str]
 
 
 class MotionGenerator:
-    """`progress` is called at every denoising step, with the share that is done."""
+    """`progress` is called at every denoising step, with the share that is done.
+
+    Given the `frames` up to the first pose, the DiT draws the video too.
+    """
 
     def __init__(
         self,
         models: Models,
+        script: Script,
         request: Request,
         seed: int,
         state: InitialState,
         progress: Callable[[float], None] = lambda share: None,
-        video_sampler: VideoWindowSampler | None = None,
+        frames: Sequence[Frame] = (),
         ending: Ending | None = None,
     ) -> None:
-        self.models, self.request, self.state, self.ending, self.progress = (
-            models,
-            request,
-            state,
-            ending,
-            progress,
-        )
-        self.sampler = WindowSampler(models, request, seed, state, self._on_step, video_sampler)
+        self.models, self.script, self.request, self.state = models, script, request, state
+        self.ending, self.progress = ending, progress
+        self.sampler = WindowSampler(models, request, seed, state, self._on_step, frames)
         self.targets = Targets.of(state.animation[-1:])  # one for each pose of the take so far
         self.outcomes: list[Outcome] = []
         self.notes: set[str] = set()
-        self.script = script_of(request, models)
         self.most_poses = request.poses if request.seconds else poses_in(LIMITS["seconds"][1])
         self.poses = min(max(request.poses, poses_in(self.script.least_seconds)), self.most_poses)
         self._last_object: str | None = None
         self._done, self._step = 0.0, 0.0
 
-    def generate(self) -> Generated:
+    def sample(self) -> Sampled:
         scene = self.state.scene
         can_steer = scene is not None and not self.models.config.root_centric
         tasks = read_tasks(self.script.parts, scene, self.request.target) if scene and can_steer else []
@@ -90,8 +76,16 @@ class MotionGenerator:
             self._do_tasks(tasks)
         else:
             self._do_script()
-        frames = self.sampler.frames[: self.poses // POSES_PER_FRAME + 1]
-        return Generated(self._refined(), self.outcomes, frames, self.notes | self.sampler.notes)
+        sampler = self.sampler
+        return Sampled(
+            sampler.motion,
+            sampler.contacts,
+            self.targets[: self.poses],
+            self.outcomes,
+            self.notes | sampler.notes,
+            sampler.generated[: self.poses // POSES_PER_FRAME + 1],
+            sampler.drawn,
+        )
 
     def _on_step(self) -> None:
         self._done += self._step * (1 - self._done)  # how many windows are to come is not known
@@ -274,29 +268,11 @@ class MotionGenerator:
     def _track(self, poses: int) -> None:
         self.targets = self.targets.followed_by(self.targets.along_with(self.sampler.motion[-poses - 1 :]))
 
-    def _refined(self) -> Animation:
-        state, targets, before = self.state, self.targets[: self.poses], self.state.animation.motion
-        contacts = None if self.request.free_feet else self.sampler.contacts
 
-        def planted(motion: Motion) -> Motion:
-            return refinement.grounded(before, motion, contacts)
-
-        if self.ending is None:
-            motion = planted(self.sampler.motion)[: self.poses]
-        else:
-            motion = self.sampler.motion[: len(before) - 1 + self.poses]
-            last = self.ending.placed(motion[-1:])
-            if self.ending.loops and not np.allclose(last.positions, self.ending.pose.positions, atol=1e-3):
-                self.notes.add(
-                    "The body ends in another place or heading, so the pose loops but not the view."
-                )
-            # Planting the feet moves the legs, so the little that it undoes is made up again.
-            motion = eased_into(planted(eased_into(motion, last)), last)
-        motion = refinement.straightening(motion, state.crouch_m)
-        motion = refinement.on_targets(motion, targets, state.T_head_camera)
-        if targets.reach_weight.any() and motion.fingers is not None and before.fingers is not None:
-            motion = before[-1:].followed_by(motion[1:])
-        first = float(state.animation.lens_tangents[-1])
-        widest = max(first, _HANDLING_LENS.tan_x) if targets.reach_weight.any() else first
-        tangent = Lens.from_fov(self.request.lens).tan_x if self.request.lens else widest
-        return Animation(motion, targets.world, refinement.zoom(first, tangent, len(motion)))
+def generate_motion(
+    models: Models, request: Request, seed: int, state: InitialState, ending: Ending | None = None
+) -> Animation:
+    """The request's prompt as an animation, with no take written."""
+    script = read_script(request.prompt, models)
+    sampled = MotionGenerator(models, script, request, seed, state, ending=ending).sample()
+    return refined(sampled, state, request, ending)[0]
