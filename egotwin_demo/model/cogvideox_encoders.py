@@ -40,8 +40,7 @@ class T5Encoder:
         quiet_transformers()
         self.tokens, self.device = tokens, device
         self.tokenizer = _loaded(AutoTokenizer, base / "tokenizer")
-        model = _network(T5EncoderModel, base / "text_encoder", device)
-        self.model = placed(model, model.encoder.block, device, streamed)
+        self.model = placed(_network(T5EncoderModel, base / "text_encoder", device).encoder, device, streamed)
 
     @cached_property
     def no_text(self) -> Float[Tensor, "1 tokens width"]:

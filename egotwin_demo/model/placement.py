@@ -4,12 +4,12 @@ import importlib.util
 import logging
 import shutil
 import sysconfig
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.blocks import Branch
@@ -50,35 +50,14 @@ def check_device(config: DitConfig, device: torch.device) -> None:
         raise Refusal("This model needs a CUDA GPU, and none was found; on a CPU one take would need days.")
 
 
-def _stream(block: nn.Module, device: torch.device) -> None:
-    """Its weights never change, so the copy on the card is dropped and not sent back."""
-    homes: list[tuple[Tensor, Tensor]] = [(weight, weight.data) for weight in block.parameters()]
-
-    def fetch(*_: object) -> None:
-        for weight, home in homes:
-            weight.data = home.to(device)
-
-    def drop(*_: object) -> None:
-        for weight, home in homes:
-            weight.data = home
-
-    block.register_forward_pre_hook(fetch)
-    block.register_forward_hook(drop, always_call=True)
-
-
-def placed[Network: nn.Module](
-    network: Network, blocks: Iterable[nn.Module], device: torch.device, streamed: bool
-) -> Network:
-    """If `streamed`, each of its `blocks` is on the device only while it runs."""
+def placed[Network: nn.Module](network: Network, device: torch.device, streamed: bool) -> Network:
+    """If `streamed`, each block of its `ModuleList`s is on the device only while it runs."""
     if not streamed:
         return network.to(device)
-    away = set()
-    for block in blocks:
-        away |= {id(weight) for weight in block.parameters()}
-        _stream(block, device)
-    for tensor in (*network.parameters(), *network.buffers()):
-        if id(tensor) not in away:
-            tensor.data = tensor.data.to(device)
+    from diffusers.hooks import apply_group_offloading
+
+    # With `low_cpu_mem_usage` it keeps the weights in main memory, and copies none back from the card.
+    apply_group_offloading(network, device, num_blocks_per_group=1, low_cpu_mem_usage=True)
     return network
 
 
@@ -139,7 +118,7 @@ def to_fp8(dit: Dit) -> None:
 
 
 def ready_to_sample(dit: Dit, device: torch.device, plan: Plan, fp8: bool) -> Dit:
-    dit = placed(dit, dit.transformer_blocks, device, plan.dit_streamed)
+    dit = placed(dit, device, plan.dit_streamed)
     if device.type == "cuda" and not plan.dit_streamed:
         if fp8 and has_fp8(device):
             to_fp8(dit)
