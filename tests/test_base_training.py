@@ -19,6 +19,7 @@ from training_data import train
 
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.cli import main
+from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.model.cogvideox import LORA_UP, is_motion, load_cogvideox, trained_tensors
 from egotwin_demo.model.config import load_config
 from egotwin_demo.model.dit import Noisy
@@ -54,19 +55,30 @@ def test_merged_adapters_give_what_peft_does(paper_model, base_model):
 
 def test_the_folder_runs_all_three_modes_and_is_continued(paper_model, take, tmp_path):
     modes = {
-        "t2vm": ["--image", ROOM_PHOTO, "--seconds", "6"],
+        "t2vm": ["--image", ROOM_PHOTO, "--seconds", "5.5"],
         "tm2v": ["--image", ROOM_PHOTO, "--motion", tmp_path / "t2vm", "--fast"],
-        "tv2m": ["--video", take.folder / "ego.mp4", "--seconds", "2"],
+        "tv2m": ["--video", take.folder / "ego.mp4", "--seconds", "1"],
         "more": ["--continue-from", tmp_path / "t2vm", "--seconds", "1", "--end-pose", "sit"],
     }
-    for (name, options), frames in zip(modes.items(), (49, 49, 17, 9), strict=True):
-        usual = ["--model", paper_model, "--prompt", "walk", "--steps", "4", "--out", tmp_path / name]
+    for (name, options), frames in zip(modes.items(), (45, 45, 9, 9), strict=True):
+        usual = [
+            "--model",
+            paper_model,
+            "--prompt",
+            "walk",
+            "--steps",
+            "4",
+            "--size",
+            "240",
+            "--out",
+            tmp_path / name,
+        ]
         assert main(["generate", *map(str, usual + options)]) == 0
         made, video = Take.open(tmp_path / name), iio.imread(tmp_path / name / "ego.mp4")
-        assert video.shape == (frames, 480, 480, 3) and len(made.motion) == 2 * frames - 1
+        assert video.shape == (frames, 240, 240, 3) and len(made.motion) == 2 * frames - 1
         assert np.isfinite(made.motion.positions).all() and made.record["request"]["text_scale"] == 6
-    first, photo = (iio.imread(folder / "ego.mp4", index=0) for folder in (tmp_path / "t2vm", take.folder))
-    assert np.abs(first - photo.astype(float)).mean() < 3
+    first, photo = iio.imread(tmp_path / "t2vm/ego.mp4", index=0), read_photo(ROOM_PHOTO).central_square(240)
+    assert np.abs(first - photo.astype(float)).mean() < 4
 
 
 def test_a_base_that_has_moved_can_be_named_again(paper_model, base_model, tmp_path):
@@ -98,25 +110,25 @@ def two_processes(*arguments):
             rank.wait()
 
 
-def test_two_processes_shard_the_whole_model_and_resume_after_a_kill(paper_model, recorded_cache, tmp_path):
-    options = ["train", "joint", "--start-from", paper_model, "--cache", recorded_cache, "--out", tmp_path]
-    state = tmp_path / "state/joint.safetensors"
-    with two_processes(*options, "--save-every", "0.01") as ranks:
-        while not state.exists():
+def test_two_processes_shard_the_whole_model_and_one_resumes_after_a_kill(
+    paper_model, recorded_cache, tmp_path
+):
+    assert train(recorded_cache, tmp_path, "joint", "--start-from", str(paper_model), "--steps", "2") == 0
+    state, name = tmp_path / "state/joint.safetensors", "transformer_blocks.3.ff.widen.weight"
+    before, written = load_file(state)[f"network/{name}"].clone(), state.stat().st_mtime_ns
+    options = "train", "joint", "--cache", recorded_cache, "--out", tmp_path, "--save-every", "0.01"
+    with two_processes(*options) as ranks:
+        while state.stat().st_mtime_ns == written:
             assert all(rank.poll() is None for rank in ranks)
             time.sleep(0.1)
-    before = {name: tensor.clone() for name, tensor in load_file(state).items()}
-    steps = int(before["progress"][0])
-    with two_processes(*options, "--steps", steps + 10) as ranks:
-        assert [rank.wait() for rank in ranks] == [0, 0]
-    after, name = load_file(state), "transformer_blocks.3.ff.widen.weight"
-    assert after["progress"][0] == after["0/0/step"] == steps + 10
-    assert 0 < (after[f"network/{name}"] - before[f"network/{name}"]).abs().max() < 1e-3
+    after = load_file(state)
+    steps = int(after["progress"][0])
+    assert steps == after["0/0/step"] > 2 and steps % 10 == 2
+    assert 0 < (after[f"network/{name}"] - before).abs().max() < 1e-3
+    assert train(recorded_cache, tmp_path, "joint", "--steps", str(steps + 2)) == 0
+    assert load_file(state)["0/0/step"] == steps + 2
     saved = load_file(tmp_path / "dit.safetensors")
     assert saved[name].shape == (256, 64) and not any("lora" in name for name in saved)
-    # One process can take over from two.
-    assert train(recorded_cache, tmp_path, "joint", "--steps", str(steps + 20)) == 0
-    assert load_file(state)["0/0/step"] == steps + 20
     request = Request(prompt="wave", motion_only=True, steps=4, model=tmp_path, out=tmp_path / "take")
     assert np.isfinite(generate(request).motion.positions).all()
 

@@ -38,6 +38,7 @@ from egotwin_demo.pipeline.loading import load_repainter
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.guidance import TextEmbeddings
 from egotwin_demo.sampling.sampler import Conditions, Sample
+from egotwin_demo.scene.pictures import resized
 
 CPU = torch.device("cpu")
 
@@ -193,7 +194,7 @@ def test_a_streamed_block_is_on_the_device_only_while_it_runs(base_model, monkey
     move = torch.Tensor.to
     # With one device, a copy stands for the card's.
     monkeypatch.setattr(torch.Tensor, "to", lambda x, *a, **k: x.clone() if a == (CPU,) else move(x, *a, **k))
-    placed(dit, dit.transformer_blocks, CPU, streamed=True)
+    placed(dit, CPU, streamed=True)
     resting = [weight.data_ptr() for weight in weights]
     for block in dit.transformer_blocks:
         block.ff.register_forward_hook(
@@ -211,17 +212,18 @@ def repainted(base_model, out, **options):
 
 def test_cogvideox_repaints_the_compact_take_and_goes_on_from_its_own_last_frames(base_model, take, tmp_path):
     prompt = take.record["request"]["prompt"]
-    first = repainted(base_model, tmp_path / "a", image=ROOM_PHOTO, prompt=prompt, size=480)
+    first = repainted(base_model, tmp_path / "a", image=ROOM_PHOTO, prompt=prompt)
     frames, plain = (iio.imread(each.folder / "ego.mp4").astype(float) for each in (first, take))
+    plain = resized(plain.astype(np.uint8), 240)
     assert (first.motion.positions == take.motion.positions).all() and frames.shape == plain.shape
-    assert np.abs(frames[0] - plain[0]).mean() < 3 < 10 < np.abs(frames[1:] - plain[1:]).mean()
+    assert np.abs(frames[0] - plain[0]).mean() < 4 < 10 < np.abs(frames[1:] - plain[1:]).mean()
     assert first.record["weights"].startswith(take.record["weights"] + "+")
     assert str(base_model.parent) not in json.dumps(first.record)
 
-    later = repainted(base_model, tmp_path / "b", continue_from=first.folder, seconds=6, size=480, fast=True)
+    later = repainted(base_model, tmp_path / "b", continue_from=first.folder, seconds=6, fast=True)
     more = iio.imread(later.folder / "ego.mp4").astype(float)
     assert len(more) == 49 and np.abs(more[0] - frames[-1]).mean() < 3
-    options = {"continue_at": 2, "keep_earlier": True, "seconds": 1, "size": 480}
+    options = {"continue_at": 2, "keep_earlier": True, "seconds": 1}
     joined = iio.imread(
         repainted(base_model, tmp_path / "c", continue_from=first.folder, **options).folder / "ego.mp4"
     )

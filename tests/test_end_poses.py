@@ -24,7 +24,15 @@ def longest_step_m(motion):
 
 def test_a_loop_on_the_spot_ends_on_its_first_pose_and_camera(tmp_path):
     take = generate(
-        Request(image=ROOM_PHOTO, prompt="wave", end_pose=" Start", seconds=3, seed=0, out=tmp_path / "a")
+        Request(
+            image=ROOM_PHOTO,
+            prompt="wave",
+            end_pose=" Start",
+            seconds=3,
+            size=240,
+            seed=0,
+            out=tmp_path / "a",
+        )
     )
     positions, cameras = take.motion.positions, read_transforms(take.folder / "transforms.json")[0]
     assert_allclose(positions[-1], positions[0], atol=1e-5)

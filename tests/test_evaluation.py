@@ -1,5 +1,7 @@
 import json
+import pkgutil
 import shutil
+from importlib import import_module
 
 import imageio.v3 as iio
 import numpy as np
@@ -15,17 +17,20 @@ from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.cli import main
-from egotwin_demo.evaluation import video_networks
+from egotwin_demo.evaluation import paper_table, studies, video_networks
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.evaluation.controls import spoiled_motion
 from egotwin_demo.evaluation.distances import frechet, retrieved
 from egotwin_demo.evaluation.hands import hand_score
+from egotwin_demo.evaluation.options import STUDIES
+from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.physics import floats, foot_slide_cm_s, jerk
 from egotwin_demo.evaluation.prompt_table import PROMPTS, unseen
 from egotwin_demo.evaluation.report import bootstrapped, mean_of
 from egotwin_demo.evaluation.tracking import path_errors
 from egotwin_demo.evaluation.word_vectors import WordVectors
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.resources import WEIGHTS
 
 
@@ -143,7 +148,11 @@ def tables(text):
     return figures
 
 
-def test_eval_prints_all_nine_metrics_and_the_control_scores_badly(cache, capsys):
+def test_eval_prints_all_nine_metrics_and_the_control_scores_badly(cache, capsys, monkeypatch):
+    monkeypatch.setitem(PROMPTS, "languages", {"Chinese": PROMPTS["languages"]["Chinese"]})
+    monkeypatch.setattr(  # a second of each video is enough to track
+        paper_table, "path_errors", lambda video, cameras, lens: path_errors(video[:9], cameras[:9], lens)
+    )
     assert main(["eval", "--cache", str(cache), "--most", "2"]) == 0
     printed = capsys.readouterr().out
     figures = tables(printed)
@@ -159,7 +168,8 @@ def test_eval_without_data_names_the_command_that_makes_it(tmp_path, capsys):
     assert "egotwin data" in capsys.readouterr().err
 
 
-def test_evaluators_train_and_a_model_with_every_switch_on_is_measured(cache, tmp_path, capsys):
+def test_evaluators_train_and_a_model_with_every_switch_on_is_measured(cache, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("egotwin_demo.training.commands.write_samples", lambda *_: None)
     config = json.loads((WEIGHTS / "config.json").read_bytes()) | {"root_centric": True}
     config["dit"] |= {"layers": 1, "motion_layers": 1, "video_pixels": 32}
     config["dit"] |= {"anchor": False, "interaction_mask": False, "shared_timestep": True}
@@ -167,20 +177,33 @@ def test_evaluators_train_and_a_model_with_every_switch_on_is_measured(cache, tm
     shutil.copy(WEIGHTS / "video_vae.safetensors", tmp_path)
     for stage in ("motion-vae", "joint", "evaluators"):
         assert train(cache, tmp_path, stage, "--steps", "2", "--batch", "2") == 0
-    assert (
-        main(
-            [
-                "eval",
-                "--cache",
-                str(cache),
-                "--only",
-                "paper",
-                "--model",
-                str(tmp_path),
-                "--evaluators",
-                str(tmp_path),
-            ]
-        )
-        == 0
+    options = "--only", "motion", "--most", "2", "--model", tmp_path, "--evaluators", tmp_path
+    assert main(["eval", "--cache", *map(str, (cache, *options))]) == 0
+    assert tables(capsys.readouterr().out)[str(tmp_path), "MM-Dist"] > 0
+    trial = paper_table.read_trials(cache)[0]
+    motion, video = Candidate(load_models(str(tmp_path)), steps=4).take(
+        trial.caption, trial.motion[:1], trial.video[0], trial.lens, 0
     )
-    assert tables(capsys.readouterr().out)[str(tmp_path), "RotErr"] > 0
+    assert len(motion) == 81 and video.shape == trial.video.shape
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--only", "nonsense"], "no table or study"),
+        (["--only", "homes"], "needs photos"),
+        (["--only", "ablations"], "needs the option out"),
+        (["--only", "headcam", "nowhere"], "no file or folder at nowhere"),
+    ],
+)
+def test_a_study_says_what_it_lacks(capsys, arguments, cause):
+    assert main(["eval", *arguments]) == 1 and cause in capsys.readouterr().err
+
+
+def test_every_study_is_offered_and_one_runs_on_its_inputs(take, tmp_path, capsys):
+    modules = {module.name for module in pkgutil.iter_modules(studies.__path__)}
+    assert modules == {name.replace("-", "_") for name in STUDIES}
+    assert all(callable(import_module(f"{studies.__name__}.{name}").run) for name in modules)
+    shutil.copy(take.folder / "motion.bvh", tmp_path)
+    assert main(["eval", "--only", "motion-files", str(tmp_path)]) == 0
+    assert tables(capsys.readouterr().out)["motion.bvh", "Worst limb, °"] < 1

@@ -54,8 +54,10 @@ def test_it_continues_from_its_last_view_and_its_things_have_names(tmp_path):
 
 
 def test_it_answers_its_job_unless_that_sets_an_option_which_came_later():
-    take = Take.open(OLD)
-    job = {"prompt": "walk forward", "image": "IMAGE", "seconds": 1, "seed": 1, "size": 240, "out": OLD}
+    take = Take(
+        OLD, Take.open(OLD).record | {"fingerprint": "3f64980a1a5ead05"}
+    )  # as that release hashed this job
+    job = {"prompt": "wave", "motion_only": True, "out": OLD}
     assert answers(take, Request(**job))
     assert not any(answers(take, Request(**job, **more)) for more in ({"fast": True}, {"lens": 70}))
 

@@ -61,7 +61,14 @@ def test_a_bowed_start_does_not_leave_the_camera_facing_the_ceiling(tmp_path):
     bowed[0, HEAD] = rot.about("x", 1.0)
     write_motion_npz(Motion(preset_pose("stand").pelvis, bowed), tmp_path / "bowed.npz")
     made = generate(
-        Request(image=ROOM_PHOTO, prompt="nod", seconds=1, pose=tmp_path / "bowed.npz", out=tmp_path / "take")
+        Request(
+            image=ROOM_PHOTO,
+            prompt="nod",
+            seconds=1,
+            size=240,
+            pose=tmp_path / "bowed.npz",
+            out=tmp_path / "take",
+        )
     )
     cameras = read_transforms(made.folder / "transforms.json")[0]
     assert (-cameras[0, :3, 2]) @ made.motion.Rs_world_joint[

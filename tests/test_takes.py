@@ -60,19 +60,14 @@ def test_most_seeds_do_the_main_job_in_order(take, tmp_path):
     assert not any(does("turn left", motion[:18]) or does("wave", motion[:36]) for motion in motions)
 
 
-def test_a_take_can_be_made_again_from_its_own_folder(take, tmp_path):
-    repeated = again(take, tmp_path / "again")
+def test_a_take_is_made_again_from_its_own_folder_and_the_seed_and_each_slider_change_it(take, tmp_path):
+    usual = again(take, tmp_path / "usual", size=240, seconds=1.5, steps=6, prompt="walk forward")
+    repeated = again(usual, tmp_path / "again")
     for name in ("ego.mp4", "body.mp4", "transforms.json"):
-        assert (repeated.folder / name).read_bytes() == (take.folder / name).read_bytes()
-
-
-def test_the_seed_and_each_slider_change_the_take(take, tmp_path):
-    small = {"size": 240, "seconds": 3, "prompt": "walk forward"}
-    usual = frames(again(take, tmp_path / "usual", **small)).astype(float)
+        assert (repeated.folder / name).read_bytes() == (usual.folder / name).read_bytes()
     for option in ("seed", "text_scale", "video_scale", "motion_scale"):
-        assert np.abs(frames(again(take, tmp_path / option, **small, **{option: 5})) - usual).mean() > 1, (
-            option
-        )
+        changed = frames(again(usual, tmp_path / option, **{option: 5}))
+        assert np.abs(changed - frames(usual).astype(float)).mean() > 1, option
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -111,7 +106,7 @@ def test_no_gps_tag_or_path_reaches_a_take(tmp_path, no_things):
     exif.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSLatitudeRef] = "N"
     Image.open(ROOM_PHOTO).save(tmp_path / "private name.jpg", exif=exif)
     take = generate(
-        Request(image=tmp_path / "private name.jpg", prompt="nod", seconds=1, out=tmp_path / "take")
+        Request(image=tmp_path / "private name.jpg", prompt="nod", seconds=1, size=240, out=tmp_path / "take")
     )
     assert not Image.open(take.folder / "source/photo.png").getexif()
     assert "private name" not in json.dumps(take.record)
@@ -124,7 +119,10 @@ def test_stopping_midway_leaves_nothing(tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        generate(Request(image=ROOM_PHOTO, prompt="jump", steps=4, out=tmp_path / "a/b"), stop_while_filming)
+        generate(
+            Request(image=ROOM_PHOTO, prompt="jump", steps=4, seconds=1, out=tmp_path / "a/b"),
+            stop_while_filming,
+        )
     assert not list(tmp_path.iterdir())
 
 

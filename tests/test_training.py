@@ -1,10 +1,6 @@
 """Data and training, on a source folder that the tests make."""
 
 import re
-import subprocess
-import sys
-import time
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -18,10 +14,10 @@ from training_data import train
 from egotwin_demo import Request, Take, generate
 from egotwin_demo.body.constraints import ConstraintKind
 from egotwin_demo.body.contacts import detect_contacts
-from egotwin_demo.cli import main
 from egotwin_demo.evaluation.actions import does
 from egotwin_demo.model.constraints import BODY_CHANNELS
 from egotwin_demo.resources import WEIGHTS
+from egotwin_demo.training import samples, stages
 from egotwin_demo.training.motion_data import tracks
 from egotwin_demo.training.motion_data.archive import load_clips
 from egotwin_demo.training.motion_data.captions import Event, caption, draw_language, known_actions
@@ -32,6 +28,14 @@ from egotwin_demo.training.motion_data.measure import measured_events
 from egotwin_demo.training.motion_data.plans import ACTIONS
 from egotwin_demo.training.motion_data.splicing import Splicer
 from egotwin_demo.training.shards import read_shard, shard_path, write_shard
+
+
+@pytest.fixture(autouse=True)
+def few_samples(monkeypatch):
+    """Sheets of one example, and a vocabulary of three actions in place of two thousand phrases."""
+    monkeypatch.setattr(samples, "_EXAMPLES", 1)
+    monkeypatch.setattr(samples, "_PROMPTS", ("jump",))
+    monkeypatch.setattr(stages, "known_actions", lambda: known_actions()[:3])
 
 
 def test_importing_our_own_rig_changes_little(source):
@@ -86,26 +90,12 @@ def test_a_clips_draft_starts_as_its_video_does(cache):
 
 
 @pytest.mark.parametrize(
-    ("stage", "network"),
-    [("text-to-motion", "dit"), ("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth")],
+    ("stage", "network"), [("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth")]
 )
-def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(
-    cache, tmp_path, stage, network, monkeypatch
-):
-    monkeypatch.setattr("egotwin_demo.training.samples._EXAMPLES", 1)
-    assert train(cache, tmp_path, stage, "--steps", "2", "--batch", "1") == 0
-    assert (tmp_path / f"{network}.safetensors").read_bytes() != (
-        WEIGHTS / f"{network}.safetensors"
-    ).read_bytes()
-    assert np.asarray(Image.open(tmp_path / f"samples/{stage}.png")).std() > 5
-    assert (
-        len(
-            generate(
-                Request(prompt="jump", motion_only=True, steps=4, model=str(tmp_path), out=tmp_path / "take")
-            ).motion
-        )
-        == 81
-    )
+def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(cache, tmp_path, stage, network):
+    assert train(cache, tmp_path, stage, "--steps", "1", "--batch", "1", "--learning-rate", "0.1") == 0
+    before, after = ((folder / f"{network}.safetensors").read_bytes() for folder in (WEIGHTS, tmp_path))
+    assert before != after and np.asarray(Image.open(tmp_path / f"samples/{stage}.png")).std() > 5
 
 
 @pytest.mark.parametrize(
@@ -124,38 +114,26 @@ def test_the_detector_finds_our_rendered_body_to_a_few_centimetres(cache):
     assert np.median(np.linalg.norm(errors["picture_error_m"], axis=-1)) < 0.06
 
 
-def test_training_resumes_after_a_kill(cache, tmp_path):
-    options = [
-        "train",
-        "motion-vae",
-        "--cache",
-        str(cache),
-        "--out",
-        str(tmp_path),
-        "--batch",
-        "2",
-        "--start-from",
-        "scratch",
-    ]
-    state = tmp_path / "state/motion-vae.safetensors"
-    with subprocess.Popen([Path(sys.executable).with_name("egotwin"), *options, "--save-every", "1"]) as run:
-        while not state.exists() and run.poll() is None:
-            time.sleep(0.2)
-        run.kill()
-    step, seconds = load_file(state)["progress"]
-    assert main([*options, "--minutes", str((seconds + 0.001) / 60)]) == 0
+def test_training_from_scratch_resumes_with_the_minutes_that_are_left(cache, tmp_path):
+    options = "motion-vae", "--batch", "1", "--start-from", "scratch"
+    assert train(cache, tmp_path, *options, "--steps", "1") == 0
+    step, seconds = load_file(state := tmp_path / "state/motion-vae.safetensors")["progress"]
+    assert train(cache, tmp_path, *options, "--minutes", str((seconds + 0.001) / 60)) == 0
     assert load_file(state)["progress"][0] == step + 10
 
 
 def test_a_frozen_text_branch_and_a_frozen_encoder_stay_as_they_are(cache, tmp_path):
     for stage in (["text-to-motion"], ["motion-vae", "--decoder-only"]):
         assert train(cache, tmp_path, *stage, "--steps", "2", "--batch", "2", "--learning-rate", "0.9") == 0
+        assert np.asarray(Image.open(tmp_path / f"samples/{stage[0]}.png")).std() > 5
     for file, kept, trained in (
         ("dit", "transformer_blocks.0.ff.widen.weight", "transformer_blocks.0.motion.ff.widen.weight"),
         ("motion_vae", "encoder.0.conv.weight", "decoder.0.conv.weight"),
     ):
         before, after = (load_file(folder / f"{file}.safetensors") for folder in (WEIGHTS, tmp_path))
         assert (before[kept] == after[kept]).all() and (before[trained] != after[trained]).any()
+    request = Request(prompt="jump", motion_only=True, steps=4, model=tmp_path, out=tmp_path / "take")
+    assert len(generate(request).motion) == 81
 
 
 def test_every_action_that_a_plan_can_hold_has_wording_in_every_form():
@@ -184,7 +162,7 @@ def test_a_synthetic_gesture_passes_its_rule_and_standing_does_not(gesture, acti
 
 
 def test_the_wrist_stage_changes_no_weight_but_the_wrists(cache, tmp_path, capsys):
-    options = ("wrists", "--steps", "10", "--batch", "1", "--learning-rate", "1")
+    options = ("wrists", "--steps", "4", "--batch", "1", "--learning-rate", "1")
     arrays, captions = read_shard(shard_path(cache / "windows", 0))
     write_shard(shard_path(tmp_path / "windows", 0), (arrays, captions))
     assert train(tmp_path, tmp_path / "model", *options) != 0

@@ -104,6 +104,7 @@ def cache(source):
             root / "clips", lambda n: clips.clip_shard(source / "scenes", root / "windows", False, 0, n), 0
         )
         patch.setattr(clips, "CLIPS_PER_SHARD", 4)
+        patch.setattr(clips, "TRIAL_PIXELS", 64)
         make_shard(root / "trials", lambda n: clips.trial_shard(source / "scenes", root / "windows", 0, n), 0)
         patch.setattr(pairs, "PAIRS_PER_SHARD", 4)
         make_shard(root / "pairs", lambda n: pairs.pair_shard(root / "mocap.npz", False, 0, n), 0)
@@ -143,5 +144,5 @@ def paper_model(base_model, recorded_cache, tmp_path_factory):
         ["text-to-motion"],
         ["joint", "--lora-rank", "2"],
     ):
-        assert train(recorded_cache, folder, *stage, "--steps", "10", "--batch", "2") == 0
+        assert train(recorded_cache, folder, *stage, "--steps", "3", "--batch", "1") == 0
     return folder
