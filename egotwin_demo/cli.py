@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from egotwin_demo.bench.options import BenchOptions
 from egotwin_demo.errors import Refusal
-from egotwin_demo.evaluation.options import EvalOptions
+from egotwin_demo.evaluation.options import STUDIES, EvalOptions
 from egotwin_demo.model.base_model import COGVIDEOX, TERMS, stored_base
 from egotwin_demo.options import POSITIONAL, Options, UserPath
 from egotwin_demo.pipeline.batch import Skipped, run_batch
@@ -186,8 +186,10 @@ def _train(options: TrainOptions) -> None:
 @_needing_extras()
 def _eval(options: EvalOptions) -> None:
     """Measure a model, and print the tables as Markdown."""
-    from egotwin_demo.evaluation.commands import evaluate
+    from egotwin_demo.evaluation.commands import evaluate, run_study
 
+    if options.only in STUDIES:
+        return run_study(options)
     for table in evaluate(options):
         print(table, flush=True)
 

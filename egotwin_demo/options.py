@@ -17,6 +17,7 @@ POSITIONAL = {
     "scene": ("source",),
     "lift": ("take",),
     "capture": ("video",),
+    "eval": ("inputs",),
 }
 # What a value must be, by the limit that it broke, or by how pydantic's name for the problem starts.
 _LIMITS = {

@@ -17,6 +17,7 @@ from egotwin_demo.bench.interfaces import (
 from egotwin_demo.bench.meter import Reading, seconds_of
 from egotwin_demo.bench.options import PARTS, BenchOptions
 from egotwin_demo.bench.peers import MdmSized, PlainPyrender
+from egotwin_demo.bench.soak import soak
 from egotwin_demo.bench.workloads import Workload, Workloads
 from egotwin_demo.evaluation.report import Figure, Row, Table
 from egotwin_demo.folders import temporary_folder
@@ -113,6 +114,10 @@ def _scaling(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
     yield table
 
 
+def _soak(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
+    yield soak(options.takes)
+
+
 _PARTS: dict[str, Callable[[BenchOptions, Workloads], Iterator[Table]]] = {
     "python": _python,
     "command-line": _command_line,
@@ -120,6 +125,7 @@ _PARTS: dict[str, Callable[[BenchOptions, Workloads], Iterator[Table]]] = {
     "peers": _peers,
     "scaling": _scaling,
     "full-size": lambda options, inputs: full_size_tables(options.base_model, inputs, options.steps),
+    "soak": _soak,
 }
 
 

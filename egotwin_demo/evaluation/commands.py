@@ -1,12 +1,13 @@
 """`egotwin eval`."""
 
 from collections.abc import Iterator
+from importlib import import_module
 
 import torch
 
 from egotwin_demo.evaluation.evaluators import Evaluators
 from egotwin_demo.evaluation.motion_table import motion_tables
-from egotwin_demo.evaluation.options import EvalOptions
+from egotwin_demo.evaluation.options import TABLES, EvalOptions
 from egotwin_demo.evaluation.paper_table import PaperMetrics
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.prompt_table import prompt_tables
@@ -16,9 +17,13 @@ from egotwin_demo.resources import model_folder
 from egotwin_demo.training.shards import shard_paths
 
 
+def run_study(options: EvalOptions) -> None:
+    import_module(f"egotwin_demo.evaluation.studies.{str(options.only).replace('-', '_')}").run(options)
+
+
 @torch.no_grad()
 def evaluate(options: EvalOptions) -> Iterator[Table]:
-    parts = {options.only} if options.only else {"prompts", "motion", "paper"}
+    parts = {options.only} if options.only else set(TABLES)
     # Missing data is refused before the first minutes are spent.
     for part, folder in (("motion", "windows"), ("motion", "held_out/windows"), ("paper", "held_out/trials")):
         if part in parts:

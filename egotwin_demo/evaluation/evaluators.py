@@ -102,7 +102,7 @@ class Evaluators(nn.Module):
 
     def flow_similarities(self, videos: list[Video], captions: list[str]) -> Float[Array, " videos"]:
         """How much closer, in cosine, each video's movement is to its own caption than to the others."""
-        flows = np.array([np.append(flow_summary(video), 1) for video in videos])
+        flows = np.array([[*flow_summary(video).tolist(), 1] for video in videos])
         suggested, texts = flows @ self.flow_to_text.numpy(), self.texts(captions) - self.text_mean.numpy()
         cosines = rot.unit(suggested) @ rot.unit(texts).T
         return cosines.diagonal() - cosines.mean(1)

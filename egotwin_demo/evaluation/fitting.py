@@ -31,7 +31,7 @@ def train_evaluators(options: TrainOptions) -> None:
 
     clips, clip_captions = read_all(run.cache / "clips", torch.device("cpu"), ("video",))
     flows = torch.tensor(
-        np.array([np.append(flow_summary(video), 1) for video in clips["video"].numpy()])
+        np.array([[*flow_summary(video).tolist(), 1] for video in clips["video"].numpy()])
     ).float()
 
     def losses() -> Losses:

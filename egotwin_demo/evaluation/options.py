@@ -1,20 +1,38 @@
 """The options of `egotwin eval`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from egotwin_demo.options import Options
+from egotwin_demo.errors import Refusal
+from egotwin_demo.options import Options, UserPath
 from egotwin_demo.training.options import WORD_VECTORS, WordVectorSource
+
+TABLES = ("prompts", "motion", "paper")
+# Each is a module of `studies`, with the inputs that it needs, if any.
+STUDIES = {
+    **dict.fromkeys(("ablations", "capture-ablation", "end-poses", "head-pose", "interactions"), ""),
+    **dict.fromkeys(("planned-reaches", "scales", "seams", "shortcuts", "stage-prompts", "stage-spread"), ""),
+    **dict.fromkeys(("stitching", "text-encoders", "wrist-goals"), ""),
+    **dict.fromkeys(("capture", "capture-real", "headcam", "motion-files", "scene-response"), "a folder"),
+    **dict.fromkeys(("takes", "video-to-motion"), "a folder"),
+    **dict.fromkeys(("homes", "picture-notes"), "photos"),
+    "mesh-walks": "meshes",
+}
+_WRITING = ("ablations", "capture-ablation", "homes", "interactions", "takes", "video-to-motion")
 
 
 class EvalOptions(Options):
+    inputs: Annotated[tuple[UserPath, ...], Field(description="the files or folders that a study reads")] = ()
     model: Annotated[str, Field(description="compact, or a folder that `egotwin train` wrote")] = "compact"
     cache: Annotated[Path, Field(description="what `egotwin data` wrote")] = Path("cache")
     only: Annotated[
-        Literal["prompts", "motion", "paper"] | None,
-        Field(description="prompts (needs no cache), motion or paper"),
+        str | None,
+        Field(
+            description=f"prompts (needs no cache), motion, paper, or a study: {', '.join(sorted(STUDIES))}"
+        ),
     ] = None
     split: Annotated[Literal["test", "tuning"], Field(description="the prompts: test or tuning")] = "test"
     most: Annotated[int, Field(description="at most this many takes for a row", ge=2)] = 1000
@@ -28,3 +46,22 @@ class EvalOptions(Options):
     clip: Annotated[str | None, Field(description="a CLIP model's hub name or folder; else a stand-in")] = (
         None
     )
+    out: Annotated[UserPath | None, Field(description="where a study keeps its takes, pictures or runs")] = (
+        None
+    )
+    fov: Annotated[float | None, Field(description="the recording's lens, for video-to-motion")] = None
+
+    @model_validator(mode="after")
+    def _fit_the_study(self) -> "EvalOptions":
+        if self.only not in (None, *TABLES, *STUDIES):
+            raise Refusal(f"There is no table or study called {self.only!r:.60}; see `egotwin eval --help`.")
+        if self.only not in STUDIES and (self.inputs or self.out):
+            raise Refusal("Inputs and the option out are for a study; name one with the option only.")
+        if (needed := STUDIES.get(self.only or "")) and not self.inputs:
+            raise Refusal(f"The study {self.only} needs {needed} to read.")
+        if self.only in _WRITING and not self.out:
+            raise Refusal(f"The study {self.only} needs the option out.")
+        # A dash stands for an input that is left out.
+        if missing := [path for path in self.inputs if str(path) != "-" and not os.path.exists(path)]:  # noqa: PTH110
+            raise Refusal(f"There is no file or folder at {missing[0]}.")
+        return self

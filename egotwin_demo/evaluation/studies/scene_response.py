@@ -1,10 +1,9 @@
 """How the body answers the scene: collisions, targets and named things.
 
 Collisions are judged against measured depth in the head-worn recording, and against the scene in photos.
-Run as `python -m benchmarks.scene_response HEADCAM PHOTO...`.
+Run as `egotwin eval --only scene-response HEADCAM PHOTO...`.
 """
 
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -12,16 +11,17 @@ import imageio.v3 as iio
 import numpy as np
 from scipy.spatial import cKDTree
 
-from egotwin_demo import Request
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CHEST, HEAD, LEGS, PELVIS, SIDES
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.pipeline.generation.motion_generator import generate_motion
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_estimate import estimate_scene
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.scene.camera import Lens
@@ -117,7 +117,8 @@ def named_things(scene: Scene, found: dict) -> None:
             )
 
 
-def main(headcam: str, *photos: str) -> None:
+def run(options: EvalOptions) -> None:
+    headcam, *photos = map(str, options.inputs)
     found, rng = defaultdict(list), np.random.default_rng(0)
     if headcam != "-":
         recording(Path(headcam), found)
@@ -137,7 +138,3 @@ def main(headcam: str, *photos: str) -> None:
                 else f"median {np.median(values):.2f}, worst {max(values):.2f}"
             )
         )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,9 +1,8 @@
 """What each of the fast preset's shortcuts costs, measured on the compact model.
 
-Run as `python -m benchmarks.shortcuts motion` or `python -m benchmarks.shortcuts video CACHE`.
+Run as `egotwin eval --only shortcuts --cache CACHE`.
 """
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -11,12 +10,13 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from benchmarks.scales import row
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.head_centric import from_features
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts
 from egotwin_demo.evaluation.report import Table, mean_of
+from egotwin_demo.evaluation.studies.scales import row
 from egotwin_demo.model.placement import is_heavy
 from egotwin_demo.model.video_vae import video_condition
 from egotwin_demo.pipeline.generation.window import Window
@@ -67,7 +67,7 @@ def motion() -> Table:
     return table
 
 
-def video(cache: str) -> Table:
+def video(cache: Path) -> Table:
     """As a large model is sampled: 50 steps in lockstep, with guidance on both modalities."""
     clips, captions = read_shard(shard_paths(Path(cache, "held_out/clips"))[0])
     windows = read_shard(shard_paths(Path(cache, "held_out/windows"))[0])[0]["features"]
@@ -96,6 +96,7 @@ def video(cache: str) -> Table:
     return table
 
 
-if __name__ == "__main__":
+def run(options: EvalOptions) -> None:
     with torch.no_grad():
-        print({"motion": motion, "video": video}[sys.argv[1]](*sys.argv[2:]))
+        print(video(options.cache), flush=True)
+        print(motion())

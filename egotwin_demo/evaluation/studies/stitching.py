@@ -1,11 +1,10 @@
-"""How often photos from one spot are joined, and how truly: `python -m benchmarks.stitching PANORAMA...`.
+"""How often photos from one spot are joined, and how truly: `egotwin eval --only stitching PANORAMA...`.
 
 Each set has five 800x600 photos, 66° wide and about 40° apart, with uneven tilt and exposure, noise and no
 EXIF. They are cut from the given 360° panoramas, and rendered in the middle of generated rooms, with the
 camera held out from the axis of the turn, as a phone is.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.reconstruction.stitching.registration import registered
 from egotwin_demo.render.scene import render_views
@@ -54,8 +54,8 @@ def errors(shoot: Callable, seed: int) -> tuple[float, float] | None:
     return np.degrees(np.linalg.norm(misses, axis=1).max()), abs(views[0].lens.fov_degrees - FOV)
 
 
-def main() -> None:
-    groups = {"cut from panoramas": [partial(cut_from, Path(path)) for path in sys.argv[1:]]}
+def run(options: EvalOptions) -> None:
+    groups = {"cut from panoramas": [partial(cut_from, path) for path in options.inputs]}
     for arm_m in (0, 0.3):
         rooms = [partial(rendered_in, kind, seed, arm_m) for kind in KINDS for seed in (0, 1)]
         groups[f"generated rooms, {arm_m} m from the axis"] = rooms
@@ -67,7 +67,3 @@ def main() -> None:
             print(f"| {name} | {len(joined)} of {len(sets)} | {figures} |", flush=True)
         elif sets:
             print(f"| {name} | 0 of {len(sets)} | | |")
-
-
-if __name__ == "__main__":
-    main()

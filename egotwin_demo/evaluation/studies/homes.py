@@ -1,10 +1,9 @@
 """Scenes from photos of rooms: the heights of what has a usual one, and pictures of a walk and a turn.
 
-Run as `python -m benchmarks.homes OUT PHOTO...`. OUT gets a sheet for each photo: two views on a walk of 2 m,
-or as far as the floor is free, and then a full turn.
+Run as `egotwin eval --only homes PHOTO... --out OUT`. OUT gets a sheet for each photo: two views on
+a walk of 2 m, or as far as the floor is free, and then a full turn.
 """
 
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +11,11 @@ from pathlib import Path
 import imageio.v3 as iio
 import numpy as np
 
-from egotwin_demo import SceneRequest, prepare_scene
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.ground import FLAT, UP
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.formats.scene_folder import read_scene
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.render.scene import render_views
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.floor_map import FloorMap
@@ -48,7 +48,9 @@ def walk_and_turn(scene: Scene) -> np.ndarray:
     )
 
 
-def main(out: str, *photos: str) -> None:
+def run(options: EvalOptions) -> None:
+    assert options.out is not None
+    out, photos = options.out, options.inputs
     right = []
     for photo in map(Path, photos):
         started = time.perf_counter()
@@ -59,7 +61,3 @@ def main(out: str, *photos: str) -> None:
         right += [max(errors) < 0.15] if errors else []
         print(photo.stem, f"{seconds:.1f} s", {name: round(found[name], 2) for name in found}, flush=True)
     print(f"doors, counters and seats all within 15%: {sum(right)} of the {len(right)} photos that have any")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,15 +1,15 @@
 """How near the model gets to an end pose by itself, and how abrupt the blend that makes up the rest is.
 
-Run as `python -m benchmarks.end_poses`.
+Run as `egotwin eval --only end-poses`.
 """
 
 from pathlib import Path
 
 import numpy as np
 
-from egotwin_demo import Request
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.poses import preset_pose
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.pipeline.generation.ending import Ending
 from egotwin_demo.pipeline.generation.motion_generator import MotionGenerator
@@ -17,6 +17,7 @@ from egotwin_demo.pipeline.generation.refinement import refined
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.script import read_script
 
 PROMPTS = ("wave", "walk forward", "dance", "jump", "look around", "box", "sweep the floor", "jog")
@@ -34,7 +35,7 @@ def measured(models: Models, prompt: str, seed: int, ending: Ending, told: bool)
     return 100 * missed, accelerations.max()
 
 
-def main() -> None:
+def run(options: EvalOptions) -> None:
     table = Table("End poses, from standing", [])
     for name in ("stand", "sit", "crouch"):
         ending = Ending(preset_pose(name), loops=name == "stand")
@@ -54,7 +55,3 @@ def main() -> None:
             "With it, m/s²": mean_of(told[:, 1]),
         }
     print(table)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,9 @@
 """Whether the app's memory, processes, open files and temporary files stay flat over many takes.
 
-Run as `python -m benchmarks.soak [TAKES]`. Eight clients ask for short takes, and cancel a third.
+Run as `egotwin bench --only soak --takes N`. Eight clients ask for short takes, and cancel a third.
 """
 
 import os
-import sys
 import tempfile
 import threading
 import time
@@ -25,9 +24,9 @@ CLIENTS, LOOKS = 8, 5
 ACTIONS = ("walk forward", "turn around", "wave", "look up", "jump", "sit down")
 
 
-def main(takes: str = "200") -> None:
+def soak(takes: int) -> Table:
     outcomes, counting, table = (
-        Counter(),
+        Counter[str](),
         threading.Lock(),
         Table(f"{takes} takes from {CLIENTS} clients", []),
     )
@@ -57,7 +56,7 @@ def main(takes: str = "200") -> None:
                     outcomes[str(error)] += 1
                 client.close()
 
-            each = int(takes) // LOOKS
+            each = takes // LOOKS
             for look in range(LOOKS):
                 list(pool.map(ask, range(look * each, (look + 1) * each)))
                 files = [path for path in temporary.rglob("*") if path.is_file()]
@@ -72,8 +71,4 @@ def main(takes: str = "200") -> None:
         table.notes += [
             f"{dict(outcomes)}; {len(list(temporary.rglob('*')))} temporary files after it stopped."
         ]
-    print(table)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    return table

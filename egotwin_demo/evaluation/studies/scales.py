@@ -1,15 +1,13 @@
 """What the text and video guidance scales do, on the tuning prompts.
 
-Run as `python -m benchmarks.scales [MODEL] [text|video]`.
+Run as `egotwin eval --only scales`.
 """
-
-import sys
 
 import torch
 
-from egotwin_demo import Request
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.evaluation.actions import does
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.physics import physics_row
 from egotwin_demo.evaluation.prompt_table import PROMPTS, attempts, percent
@@ -18,6 +16,7 @@ from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.generation.motion_generator import generate_motion
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.scene_estimate import estimate_scene
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.resources import ASSETS
@@ -57,10 +56,7 @@ def video_scales(model: str) -> Table:
     return table
 
 
-if __name__ == "__main__":
+def run(options: EvalOptions) -> None:
     with torch.no_grad():
-        for part in sys.argv[2:] or ("text", "video"):
-            print(
-                {"text": text_scales, "video": video_scales}[part]((sys.argv[1:] or ["compact"])[0]),
-                flush=True,
-            )
+        for table in (text_scales, video_scales):
+            print(table(options.model), flush=True)

@@ -1,21 +1,23 @@
 """Whole takes from real photos: the view against the cameras, the surfaces, and the sliders.
 
-Run as `python -m benchmarks.takes PHOTO_FOLDER OUT [MODEL]`. OUT gets the takes and a contact sheet
+Run as `egotwin eval --only takes PHOTOS --out OUT`. OUT gets the takes and a contact sheet
 for each photo.
 """
 
-import sys
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 
-from egotwin_demo import Request, Take, generate
 from egotwin_demo.evaluation import prompt_table
 from egotwin_demo.evaluation.actions import does
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.take import Take
 
 ACTIONS = ("walk", "turn left", "jump", "sit", "kick", "look around", "walk, turn left, wave")
 PROMPTS = {action: prompt_table.PROMPTS["test"][action] for action in ACTIONS}
@@ -40,7 +42,9 @@ def measure(take: Take, photo: Path) -> dict[str, float]:
     }
 
 
-def main(photos: str, out: str, model: str = "compact") -> None:
+def run(options: EvalOptions) -> None:
+    assert options.out is not None
+    photos, out, model = options.inputs[0], options.out, options.model
     paths = [path for path in sorted(Path(photos).iterdir()) if path.suffix in (".jpg", ".png", ".heic")]
     rows, done = [], dict.fromkeys(PROMPTS, 0)
     for seed, photo in enumerate(paths):
@@ -59,9 +63,9 @@ def main(photos: str, out: str, model: str = "compact") -> None:
     for name in rows[0]:
         print(name, "min, median, max:", np.nanpercentile([row[name] for row in rows], [0, 50, 100]).round(3))
 
-    def turning(name: str, **options: float) -> Take:
+    def turning(name: str, **more: float) -> Take:
         prompt = "walk forward, then turn left and wave"
-        return generate(Request(image=paths[0], prompt=prompt, out=Path(out, name), model=model, **options))
+        return generate(Request(image=paths[0], prompt=prompt, out=Path(out, name), model=model, **more))
 
     usual = turning("usual", seed=0)
     for name in ("seed", "text_scale", "video_scale", "motion_scale"):
@@ -69,7 +73,3 @@ def main(photos: str, out: str, model: str = "compact") -> None:
         moved = np.linalg.norm(other.motion.positions - usual.motion.positions, axis=-1).mean()
         changed = np.abs(frames_of(other) - frames_of(usual).astype(float)).mean()
         print(f"{name} = 4: joints move {1000 * moved:.1f} mm, pixels change by {changed:.1f} of 255")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

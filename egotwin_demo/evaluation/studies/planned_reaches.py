@@ -1,17 +1,16 @@
 """How much of a planned task the model does itself, and how much it leaves to IK.
 
-Run as `python -m benchmarks.planned_reaches [MODEL]`. The planner's targets were not trained on.
+Run as `egotwin eval --only planned-reaches`. The planner's targets were not trained on.
 """
 
-import sys
 from pathlib import Path
 
 import numpy as np
 
-from egotwin_demo import Request
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.skeleton import CONTACT_JOINTS, WRISTS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.physics import jerk
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.pipeline.generation.motion_generator import MotionGenerator
@@ -19,6 +18,7 @@ from egotwin_demo.pipeline.generation.refinement import refined
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.script import read_script
 from egotwin_demo.rooms.generated import generated_room
 
@@ -52,8 +52,8 @@ def figures(models: Models, state: InitialState, prompt: str, seed: int) -> dict
     }
 
 
-def main(model: str = "compact") -> None:
-    models, table = load_models(model), Table(f"Tasks in {len(ROOMS)} generated rooms", [])
+def run(options: EvalOptions) -> None:
+    models, table = load_models(options.model), Table(f"Tasks in {len(ROOMS)} generated rooms", [])
     states = [InitialState.in_scene(generated_room(*room), preset_pose("stand")) for room in ROOMS]
     made = {
         prompt: [row for seed, state in enumerate(states) if (row := figures(models, state, prompt, seed))]
@@ -63,7 +63,3 @@ def main(model: str = "compact") -> None:
         columns = {column: mean_of([row[column] for row in rows]) for column in (rows[0] if rows else ())}
         table.rows[name] = {"Takes": len(rows)} | columns
     print(table)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

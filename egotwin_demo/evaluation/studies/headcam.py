@@ -1,10 +1,9 @@
 """Depth, pitch and lens on real pictures with measured depth, and a recording's tracking score.
 
-Run as `python -m benchmarks.headcam FOLDER [MODEL]`. The folder holds DeepVideoMVS's HoloLens sample (MIT),
+Run as `egotwin eval --only headcam FOLDER`. The folder holds DeepVideoMVS's HoloLens sample (MIT),
 or photos `NAME.jpg`, each with `NAME.depth.png` in millimetres.
 """
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import imageio.v3 as iio
 import numpy as np
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
@@ -64,10 +64,7 @@ def score_recording(folder: Path, estimate: GeometryEstimator) -> None:
     print(f"tracking: {np.median(disagreement_degrees(frames[:120], cameras, lens)):.3f}°")
 
 
-def main(folder: str, model: str = "compact") -> None:
+def run(options: EvalOptions) -> None:
+    folder, model = options.inputs[0], options.model
     score = score_recording if Path(folder, "walk.mp4").exists() else score_photos
     score(Path(folder), load_models(model).estimate_geometry)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,10 +1,7 @@
 """The paper's GRU experiment: how well the head's pose can be regressed from each representation.
 
-Run as `python -m benchmarks.head_pose CACHE [STEPS]`.
+Run as `egotwin eval --only head-pose --cache CACHE`.
 """
-
-import sys
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,9 +9,12 @@ from torch import nn
 
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.head_centric import PARTS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.model.config import ModelConfig
 from egotwin_demo.training.datasets import read_features
+
+STEPS = 1500
 
 
 def head_poses(features: torch.Tensor) -> torch.Tensor:
@@ -48,11 +48,11 @@ def regressed(
     return head(gru((held_out - mean) / std)[0]).detach()
 
 
-def main(cache: str, steps: str = "1500") -> None:
+def run(options: EvalOptions) -> None:
     def splits(root_centric: bool) -> list[torch.Tensor]:
         config, cpu = ModelConfig(root_centric=root_centric), torch.device("cpu")
         return [
-            read_features(Path(cache, folder), config, cpu).float()
+            read_features(options.cache / folder, config, cpu).float()
             for folder in ("windows", "held_out/windows")
         ]
 
@@ -62,9 +62,5 @@ def main(cache: str, steps: str = "1500") -> None:
     table.rows["control: the mean pose"] = errors(targets.mean(0).expand_as(true), true)
     for name, root_centric in (("from root-centric features", True), ("from head-centric features", False)):
         inputs, held_out = splits(root_centric)
-        table.rows[name] = errors(regressed(inputs, targets, held_out, int(steps)), true)
+        table.rows[name] = errors(regressed(inputs, targets, held_out, STEPS), true)
     print(table)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

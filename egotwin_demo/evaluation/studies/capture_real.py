@@ -1,24 +1,25 @@
 """Capture on real footage: against a triangulated balance trial, under a tilted camera, and its speed.
 
-Run as `python -m benchmarks.capture_real PEOPLE`.
+Run as `egotwin eval --only capture-real PEOPLE`.
 """
 
 import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.capture import watched_in
-from egotwin_demo import CaptureRequest, capture_motion
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.skeleton import ANKLES, JOINT, NECK
 from egotwin_demo.capture.recovery import recover
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.physics import foot_slide_cm_s
+from egotwin_demo.evaluation.studies.capture import watched_in
 from egotwin_demo.formats.ffmpeg import transcode
+from egotwin_demo.pipeline.capture import capture_motion
+from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
 
@@ -58,13 +59,13 @@ def tallest(motion: Motion, among: slice = slice(None)) -> np.ndarray:
     return frames[height > np.percentile(height, 85)]
 
 
-def main(people: str) -> None:
-    folder, scratch = Path(people), tempfile.TemporaryDirectory()
+def run(options: EvalOptions) -> None:
+    folder, scratch = options.inputs[0], tempfile.TemporaryDirectory()
 
-    def captured(video: Path, **options: object) -> Motion:
+    def captured(video: Path, **more: object) -> Motion:
         started = time.perf_counter()
         motion = capture_motion(
-            CaptureRequest(video=video, out=tempfile.mkdtemp(dir=scratch.name), **options)
+            CaptureRequest(video=video, out=tempfile.mkdtemp(dir=scratch.name), **more)
         ).motion
         peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(
@@ -109,7 +110,3 @@ def main(people: str) -> None:
     watched, started = watched_in(folder / "squats.mp4", Lens.from_fov(36, 9, 16)), time.perf_counter()
     recover(load_models("compact").capture_network, *watched[:2])
     print(f"network and post-processing for 13 s: {time.perf_counter() - started:.3f} s")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,10 +1,9 @@
 """Capture on held-out motions rendered to video, with the paper's ablations and the detector as a baseline.
 
-Each ROPELESS or ROPE folder holds a `capture.safetensors` from `benchmarks.capture_ablation`.
-Run as `python -m benchmarks.capture SOURCE CACHE [CLIPS] [ROPE ROPELESS]`.
+Each ROPELESS or ROPE folder holds a `capture.safetensors` from `--only capture-ablation`.
+Run as `egotwin eval --only capture SOURCE [ROPE ROPELESS] --cache CACHE --most CLIPS`.
 """
 
-import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -20,6 +19,7 @@ from egotwin_demo.capture.observation import Observation, on_picture
 from egotwin_demo.capture.recovery import Switches, recover
 from egotwin_demo.capture.watching import Watched, first_people, watch
 from egotwin_demo.errors import Refusal
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.evaluation.world_errors import CHUNK_FRAMES, world_errors
 from egotwin_demo.formats.footage import import_footage
@@ -30,7 +30,7 @@ from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.training.capture_data.rendered import film_person, performances
 
-SIZE = 416
+SIZE, CLIPS = 416, 24
 BODY = named("shoulder", "elbow", "wrist", "hip", "knee", "ankle", "toe")
 
 
@@ -104,7 +104,8 @@ def table_of(
     return table
 
 
-def main(source: str, cache: str, clips: str = "24", *folders: str) -> None:
+def run(options: EvalOptions) -> None:
+    source, *folders = options.inputs
     others = {
         name: load_network(CaptureNetwork(rope), Path(folder, "capture.safetensors"))
         for folder, name, rope in zip(
@@ -113,10 +114,8 @@ def main(source: str, cache: str, clips: str = "24", *folders: str) -> None:
     }
     print(
         table_of(
-            trials(Path(source), Path(cache), int(clips)), load_models("compact").capture_network, others
+            trials(source, options.cache, min(options.most, CLIPS)),
+            load_models(options.model).capture_network,
+            others,
         )
     )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

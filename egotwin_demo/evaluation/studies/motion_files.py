@@ -1,9 +1,8 @@
 """How faithfully other tools' motion files come onto our skeleton.
 
-Run as `python -m benchmarks.motion_files FOLDER`.
+Run as `egotwin eval --only motion-files FOLDER`.
 """
 
-import sys
 import time
 from pathlib import Path
 from unittest.mock import patch
@@ -15,6 +14,7 @@ from egotwin_demo.body.contacts import floor_gaps
 from egotwin_demo.body.joint_map import map_joints
 from egotwin_demo.body.retarget import in_our_world, retarget
 from egotwin_demo.body.skeleton import ARMS, LEGS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Figure, Table
 from egotwin_demo.formats import motion_file
 
@@ -40,6 +40,6 @@ def row(path: Path) -> dict:
     return {name: Figure(value) for name, value in figures.items()}
 
 
-if __name__ == "__main__":
-    paths = [path for path in sorted(Path(sys.argv[1]).iterdir()) if path.suffix in motion_file.SUFFIXES]
+def run(options: EvalOptions) -> None:
+    paths = [path for path in sorted(options.inputs[0].iterdir()) if path.suffix in motion_file.SUFFIXES]
     print(Table("Retargeting", [], {path.name: row(path) for path in paths}))

@@ -1,19 +1,20 @@
 """The paper's baseline and three ablations, each trained at one small budget, beside the compact model.
 
-Run as `python -m benchmarks.ablations CACHE RUNS [train|measure]`. A rerun resumes.
+Run as `egotwin eval --only ablations --cache CACHE --out RUNS`. A rerun resumes.
 """
 
 import shutil
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from egotwin_demo.body.constraints import Constraints
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.head_centric import FEATURE_COUNT
 from egotwin_demo.evaluation.evaluators import Evaluators
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.paper_table import PaperMetrics, read_trials
 from egotwin_demo.evaluation.performances import Candidate
 from egotwin_demo.evaluation.report import Table, mean_of
@@ -80,7 +81,10 @@ def cross_modal_gains(models: Models, trials: list) -> dict:
         models.motion_vae.encode(torch.tensor(np.array(features)).float()),
     )
     known = torch.cat(
-        [Window(models, t.motion[:1], detect_contacts(t.motion)[:1]).known(None) for t in trials]
+        [
+            Window(models, t.motion[:1], detect_contacts(t.motion)[:1]).constrained(Constraints.none(0))
+            for t in trials
+        ]
     )
     text, t = models.text_encoder([trial.caption for trial in trials]), torch.full((len(trials),), 600)
     (video, v_video), (motion, v_motion) = (
@@ -121,6 +125,7 @@ def measure(cache: Path, runs: Path) -> None:
     )
 
 
-if __name__ == "__main__":
-    for part in sys.argv[3:] or ("train", "measure"):
-        {"train": train_all, "measure": measure}[part](Path(sys.argv[1]), Path(sys.argv[2]))
+def run(options: EvalOptions) -> None:
+    assert options.out is not None
+    train_all(options.cache, options.out)
+    measure(options.cache, options.out)

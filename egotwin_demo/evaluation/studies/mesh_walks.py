@@ -1,4 +1,4 @@
-"""Whether walks in imported meshes hit a surface: `python -m benchmarks.mesh_walks MESH...`.
+"""Whether walks in imported meshes hit a surface: `egotwin eval --only mesh-walks MESH...`.
 
 A walk hits if at any pose a bone passes through a triangle of the file itself, before any simplification.
 What is under 16 cm is stepped over, and does not count.
@@ -9,12 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from egotwin_demo import Request, SceneRequest, generate, prepare_scene
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.skeleton import JOINT_NAMES, PARENTS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.folders import temporary_folder
 from egotwin_demo.formats.mesh_file import read_mesh_file
 from egotwin_demo.formats.scene_folder import read_scene
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.reconstruction.mesh_import.rays import RayCaster
 from egotwin_demo.reconstruction.mesh_import.viewpoints import standing_spots
 from egotwin_demo.scene.floor_map import FloorMap
@@ -51,14 +54,10 @@ def walks_in(mesh: Path, folder: Path) -> list[tuple[bool, bool, float]]:
     return walks
 
 
-def main() -> None:
+def run(options: EvalOptions) -> None:
     print("| Mesh | Walks | Trunk, head or leg hits | Arm hits | Median distance |\n|---|---|---|---|---|")
-    for mesh in map(Path, sys.argv[1:]):
+    for mesh in options.inputs:
         with temporary_folder() as folder:
             body, arm, travel_m = np.array(walks_in(mesh, folder)).T
         counts = f"{len(body)} | {body.sum():.0f} | {arm.sum():.0f}"
         print(f"| {mesh.name} | {counts} | {np.median(travel_m):.1f} m |", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,10 @@
 """How often hands do what was asked, and how well they hold what moves.
 
-Run as `python -m benchmarks.interactions OUT [INPUT ...]`. A photo gets its tasks in home_tasks.toml, by name
-and by click. A mesh gets tasks on some of its own objects, and so do generated rooms if there is no input.
+Run as `egotwin eval --only interactions [INPUT...] --out OUT`. A photo gets its tasks in
+home_tasks.toml, by name and by click. A mesh gets tasks on some of its own objects, and so do generated
+rooms if there is no input.
 """
 
-import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,13 +14,17 @@ from typing import NamedTuple
 import numpy as np
 import trimesh
 
-from egotwin_demo import Request, SceneRequest, Take, generate, prepare_scene
 from egotwin_demo.body.hands import PALM
 from egotwin_demo.body.motion import MOTION_FPS
 from egotwin_demo.body.skeleton import CONTACT_JOINTS, SIDES, WRISTS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.formats.scene_folder import read_scene
+from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.initial_state import InitialState
+from egotwin_demo.pipeline.request import Request
+from egotwin_demo.pipeline.scene_request import SceneRequest, prepare_scene
 from egotwin_demo.pipeline.stored_state import reopened
+from egotwin_demo.pipeline.take import Take
 from egotwin_demo.planning.referents import is_called, is_portable, opens
 from egotwin_demo.rooms.layout import KINDS
 from egotwin_demo.scene.objects import SceneObject
@@ -95,6 +99,7 @@ def hold(state: InitialState, item: SceneObject) -> dict[str, float]:
 
 def measure(take: Take, trial: Trial) -> dict[str, float]:
     state, segment = reopened(take), take.record["plan"]["segments"][0]
+    assert state.scene is not None
     item = state.scene.by_id.get(segment["object"])
     if not (segment["done"] and item):
         return {"done": False, "done_to_the_right_thing": False}
@@ -114,7 +119,9 @@ def trials(out: Path, inputs: list[Path]) -> Iterator[Trial]:
         yield from scene_trials(prepare_scene(SceneRequest(room=kind, seed=seed, out=out / f"{kind}-{seed}")))
 
 
-def main(out: str, *inputs: str) -> None:
+def run(options: EvalOptions) -> None:
+    assert options.out is not None
+    out, inputs = options.out, options.inputs
     groups: dict[str, list[dict[str, float]]] = {}
     for number, trial in enumerate(trials(Path(out), list(map(Path, inputs)))):
         take = generate(Request(out=Path(out, str(number)), seed=number, motion_only=True, **trial.options))
@@ -132,7 +139,3 @@ def main(out: str, *inputs: str) -> None:
         for name in dict.fromkeys(name for row in rows for name in row):
             values = [row[name] for row in rows if name in row]
             print(f"{group}: {name} {np.mean(values):.2f} over {len(values)}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

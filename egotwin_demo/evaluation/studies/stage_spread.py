@@ -1,12 +1,8 @@
-"""Staged scenes: unseen prompts against the targets, and unprompted ones against held-out pairs.
+"""Unprompted staged scenes against held-out pairs: `egotwin eval --only stage-spread --cache CACHE`.
 
-Run as `python -m benchmarks.stage prompts [tuning|test] [MODEL]`, or with `spread CACHE [RUNS]`.
-With RUNS, the paper's ablations are trained there for a few steps each and added.
+With `--out`, the paper's ablations are trained there for a few steps each and added.
 """
 
-import sys
-import tomllib
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,18 +16,15 @@ from egotwin_demo.body.head_centric import from_features
 from egotwin_demo.body.skeleton import ANKLES, HEAD, PELVIS, WRISTS
 from egotwin_demo.evaluation.distances import frechet_figure
 from egotwin_demo.evaluation.evaluators import Evaluators
-from egotwin_demo.evaluation.physics import foot_slide_cm_s
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Figure, Table, mean_of
-from egotwin_demo.evaluation.shots import actions_shown, shots_shown
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.staging import director_of
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.stage.camera_path import raw_cameras
 from egotwin_demo.stage.network import StageNetwork
-from egotwin_demo.stage.representation import FILM_LENS, from_placement_tokens
-from egotwin_demo.stage.screenplay import ShotText, read_screenplay
-from egotwin_demo.stage.toric import to_toric
+from egotwin_demo.stage.representation import from_placement_tokens
+from egotwin_demo.stage.screenplay import ShotText
 from egotwin_demo.training.commands import start
 from egotwin_demo.training.options import WORD_VECTORS, TrainOptions
 from egotwin_demo.training.shards import read_shard, shard_paths
@@ -40,52 +33,6 @@ from egotwin_demo.training.stages import train_stage
 ENDS = [PELVIS, HEAD, *WRISTS, *ANKLES]
 VARIANTS = ("full", "no interaction", "no separation")
 ABLATION_STEPS, SAMPLES = 300, 80
-
-
-def prompts(split: str = "test", model: str = "compact", text_scale: str = "2") -> None:
-    rows, found = (
-        tomllib.loads(Path(__file__).with_name("stage_prompts.toml").read_text("utf-8"))[split],
-        defaultdict(list),
-    )
-    for seed, (prompt, action, shot) in enumerate(rows):
-        cast, cameras, tokens = director_of(load_models(model), seed, text_scale=float(text_scale)).shoot(
-            read_screenplay(prompt)[0]
-        )
-        heads, centres = np.stack([motion.positions[:, HEAD] for motion in cast], axis=1), cameras[:, :3, 3]
-        shots, actions = shots_shown(cast, cameras), actions_shown(cast)
-        if not (shots[shot] and actions[action]):
-            print("missed", shot * (not shots[shot]), action * (not actions[action]), f"in {prompt!r}")
-        _, other_action, other_shot = rows[(seed + 13) % len(rows)]
-        raw = to_toric(raw_cameras(tokens, cast), heads[::4], FILM_LENS)
-        measures = {
-            "shot as asked": shots[shot],
-            "action as asked": actions[action],
-            "control: another prompt's shot": shots[other_shot],
-            "control: another prompt's action": actions[other_action],
-            "frames with both heads": (
-                np.abs(to_toric(cameras, heads, FILM_LENS).on_screen - 0.5).max((1, 2)) < 0.5
-            ).mean(),
-            "the same before the camera is steadied": (np.abs(raw.on_screen - 0.5).max((1, 2)) < 0.5).mean(),
-            "closest pelvises, m": np.linalg.norm(cast[0].pelvis - cast[1].pelvis, axis=1).min(),
-            "lowest camera, m": centres[:, 1].min(),
-            "camera to the nearest joint, m": min(
-                np.linalg.norm(m.positions - centres[:, None], axis=-1).min() for m in cast
-            ),
-            "camera's greatest acceleration, m/s²": np.linalg.norm(np.diff(centres, 2, axis=0), axis=1).max()
-            * 16**2,
-            "its greatest angular acceleration, °/s²": np.degrees(
-                np.abs(np.diff(rot.to_rotvec(cameras[:-1, :3, :3].mT @ cameras[1:, :3, :3]), axis=0)).max()
-            )
-            * 16**2,
-            "lowest joint, m": min(motion.positions[..., 1].min() for motion in cast),
-        }
-        for name, value in measures.items():
-            found[name].append(float(value))
-        found["foot slide in walks, cm/s"] += [
-            slide for motion in cast if (slide := foot_slide_cm_s(motion)) is not None
-        ]
-    for name, values in found.items():
-        print(f"{name}: {mean_of(values)}, from {min(values):.2f} to {max(values):.2f} in {len(values)}")
 
 
 def stored_scenes(shard: Path) -> list[tuple]:
@@ -126,7 +73,8 @@ def coverage_and_density(made: np.ndarray, real: np.ndarray, neighbours: int = 5
     return float(within.any(1).mean()), float(within.sum() / neighbours / len(made))
 
 
-def spread(cache: str, runs: str | None = None) -> None:
+def run(options: EvalOptions) -> None:
+    cache, runs = options.cache, options.out
     models, evaluators = load_models("compact"), Evaluators.load(WEIGHTS, WORD_VECTORS)
     held_out = stored_scenes(shard_paths(Path(cache, "held_out/pairs"))[0])
     real, fitted_on = (
@@ -180,24 +128,21 @@ def spread(cache: str, runs: str | None = None) -> None:
     )
     table.rows["ours"] = row(unprompted(models.stage_network))
     for variant in VARIANTS if runs else ():
-        folder = Path(runs, variant)
-        run = start(
+        assert runs is not None
+        folder = runs / variant
+        short = start(
             TrainOptions(stage="stage", out=folder, cache=cache, steps=ABLATION_STEPS, learning_rate=2e-3),
             40,
             256,
             lambda: None,
         )
         if not (folder / "state").exists():
-            run.path("stage").unlink()
-            train_stage(run, variant)
+            short.path("stage").unlink()
+            train_stage(short, variant)
         network = load_network(
             StageNetwork(models.config.dit.motion_channels, models.config.dit.text_width, variant),
-            run.path("stage"),
+            short.path("stage"),
         )
         with torch.no_grad():
             table.rows[f"short run, {variant}"] = row(unprompted(network))
     print(table)
-
-
-if __name__ == "__main__":
-    {"prompts": prompts, "spread": spread}[sys.argv[1]](*sys.argv[2:])

@@ -1,7 +1,7 @@
 """Compares text encoders: can a small probe read a caption's actions, in order, in unseen words?
 
 The probe learns from English alone.
-Run as `python -m benchmarks.text_encoders`.
+Run as `egotwin eval --only text-encoders`.
 """
 
 import time
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.prompt_table import PROMPTS
 from egotwin_demo.evaluation.report import Figure, Table
 from egotwin_demo.model.text_encoder import TextEncoder
@@ -67,5 +68,5 @@ def accuracy(name: str) -> dict:
     return {column: Figure(value) for column, value in figures.items()}
 
 
-if __name__ == "__main__":
+def run(options: EvalOptions) -> None:
     print(Table("Actions read correctly, in %", [], {name: accuracy(name) for name in CANDIDATES}))

@@ -1,9 +1,8 @@
 """How near the model alone gets to wrist constraints, with no IK. None of the goals was trained on.
 
-Run as `python -m benchmarks.wrist_goals [MODEL]`.
+Run as `egotwin eval --only wrist-goals`.
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from egotwin_demo import Request
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.constraints import HAND_ROTATION_KINDS, WRIST_KINDS, ConstraintKind, Constraints
@@ -20,10 +18,12 @@ from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import CARRIED_POSES, MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.body.seams import eased_from
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.report import Table, mean_of
 from egotwin_demo.pipeline.generation.window import Window
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.models import Models
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.sampling.asynchronous import lockstep
 from egotwin_demo.sampling.sampler import Sample, denoise_along
 
@@ -158,8 +158,8 @@ def misses(motion: Motion, goal: Constraints) -> dict[str, float]:
     return {name: float(values.mean()) for name, values in given.items() if len(values)}
 
 
-def main(model: str = "compact") -> None:
-    models, table = load_models(model), Table(f"Missed by, over {TRIALS} goals of each kind", [])
+def run(options: EvalOptions) -> None:
+    models, table = load_models(options.model), Table(f"Missed by, over {TRIALS} goals of each kind", [])
     for name, (text, draw) in GOALS.items():
         goals = [draw(np.random.default_rng(seed)) for seed in range(TRIALS)]
         goals[::2] = map(mirrored, goals[::2])
@@ -168,7 +168,3 @@ def main(model: str = "compact") -> None:
             column: mean_of(np.array([trial[column] for trial in trials])) for column in trials[0]
         }
     print(table)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -1,28 +1,25 @@
 """Trains two capture networks for the same few steps, with RoPE and without.
 
-Run as `python -m benchmarks.capture_ablation CACHE OUT [STEPS]`.
+Run as `egotwin eval --only capture-ablation --cache CACHE --out RUNS`.
 """
 
-import sys
-from pathlib import Path
-
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.training.commands import start
 from egotwin_demo.training.options import TrainOptions
 from egotwin_demo.training.stages import train_capture
 
+STEPS = 600
 
-def main(cache: str, out: str, steps: str = "1000") -> None:
+
+def run(options: EvalOptions) -> None:
+    assert options.out is not None
     for name, rope in (("rope", True), ("ropeless", False)):
-        options = TrainOptions(
+        short = TrainOptions(
             stage="capture",
-            out=Path(out, name),
-            cache=cache,
+            out=options.out / name,
+            cache=options.cache,
             start_from="scratch",
-            steps=steps,
+            steps=STEPS,
             learning_rate=2e-3,
         )
-        train_capture(start(options, 24, 128, lambda: None), rope)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        train_capture(start(short, 24, 128, lambda: None), rope)

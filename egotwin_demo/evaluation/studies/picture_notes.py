@@ -1,21 +1,20 @@
 """Counts the notes that pictures get, as they are and turned by each quarter turn.
 
-Run as `python -m benchmarks.picture_notes PICTURE...`.
+Run as `egotwin eval --only picture-notes PICTURE...`.
 """
 
-import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.pipeline.loading import load_models
 from egotwin_demo.pipeline.scenes import picture_notes
 
 
-def main(paths: list[Path]) -> None:
-    models, counts = load_models("compact"), Counter[tuple[int, str]]()
+def run(options: EvalOptions) -> None:
+    paths, models, counts = options.inputs, load_models(options.model), Counter[tuple[int, str]]()
     for path in paths:
         pixels = read_photo(path).pixels
         for turns in range(4):
@@ -24,7 +23,3 @@ def main(paths: list[Path]) -> None:
             counts[90 * turns, " ".join(notes) or "no note"] += 1
     for (degrees, note), count in sorted(counts.items()):
         print(f"{degrees:3}°: {count} of {len(paths)}: {note}")
-
-
-if __name__ == "__main__":
-    main(list(map(Path, sys.argv[1:])))

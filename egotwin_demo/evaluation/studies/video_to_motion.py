@@ -1,9 +1,8 @@
 """TV2M on a real head-worn recording with true poses: DeepVideoMVS's HoloLens sample (MIT).
 
-Run as `python -m benchmarks.video_to_motion FOLDER OUT [FOV]`.
+Run as `egotwin eval --only video-to-motion FOLDER --out OUT [--fov DEGREES]`.
 """
 
-import sys
 import time
 from pathlib import Path
 
@@ -11,14 +10,16 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from egotwin_demo import Request, generate
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.contacts import detect_contacts
 from egotwin_demo.body.motion import MOTION_FPS
+from egotwin_demo.evaluation.options import EvalOptions
 from egotwin_demo.evaluation.physics import foot_slide_cm_s, physics_row
 from egotwin_demo.evaluation.report import Figure, Table
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.model.config import VIDEO_FPS
+from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.request import Request
 from egotwin_demo.scene.camera import LEVEL_MOUNT
 
 RECORDED_FPS = 5
@@ -47,7 +48,8 @@ def path_row(cameras: np.ndarray, fps: float, true: np.ndarray) -> dict:
     return {name: Figure(value) for name, value in figures.items()}
 
 
-def main(folder: str, out: str, fov: str | None = None) -> None:
+def run(options: EvalOptions) -> None:
+    folder, out, fov = options.inputs[0], options.out, options.fov
     started = time.perf_counter()
     take = generate(
         Request(video=Path(folder, "walk.mp4"), prompt="walk around the room", fov=fov, seed=0, out=out)
@@ -75,7 +77,3 @@ def main(folder: str, out: str, fov: str | None = None) -> None:
             {"body": physics_row(stretches, ["walk"] * len(stretches))},
         )
     )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
