@@ -78,9 +78,9 @@ class Evaluators(nn.Module):
 
     @classmethod
     def load(cls, folder: Path, word_vectors: str) -> "Evaluators":
-        return load_network(
-            cls(WordVectors(word_vectors)), folder / "evaluators.safetensors", retired="hand_finder."
-        ).requires_grad_(False)
+        return load_network(cls(WordVectors(word_vectors)), folder / "evaluators.safetensors").requires_grad_(
+            False
+        )
 
     def read_words(self, vectors: Float[Tensor, "batch words width"]) -> Embedding:
         return self.text_reader(self.word_embed(vectors))

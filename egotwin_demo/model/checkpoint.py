@@ -33,13 +33,10 @@ def save_network(network: nn.Module, path: Path) -> None:
     write_tensors(tensors, path)
 
 
-def load_network[Network: nn.Module](network: Network, path: Path, retired: str | None = None) -> Network:
-    """Tensors whose names start with `retired` are of a part that the network no longer has."""
+def load_network[Network: nn.Module](network: Network, path: Path) -> Network:
     try:
         stored = load_file(path)
-        names = [
-            name for name in stored if not (name.endswith(_SCALE) or retired and name.startswith(retired))
-        ]
+        names = [name for name in stored if not name.endswith(_SCALE)]
         network.load_state_dict({name: stored[name] * stored.get(name + _SCALE, 1) for name in names})
     except (OSError, SafetensorError, RuntimeError) as error:
         raise Refusal(f"{path} is missing, damaged or not the size that config.json says.") from error
