@@ -1,6 +1,7 @@
 """The named endpoints that `gradio_client` calls. Their docstrings are their documentation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
@@ -38,6 +39,14 @@ def _described(take: Take) -> dict[str, Any]:
 
 
 def add_api(studio: Studio) -> None:
+    @contextmanager
+    def refusals_raised() -> Iterator[None]:
+        """A client gets the message as plain text."""
+        try:
+            yield
+        except Refusal as refusal:
+            raise gr.Error(studio.without_paths(str(refusal)), print_exception=False) from refusal
+
     def finished(visit: gr.Request, work: Work) -> Any:
         [job] = studio.submit(visit, [work])
         job.done.wait()
@@ -48,7 +57,7 @@ def add_api(studio: Studio) -> None:
     def made(
         visit: gr.Request, kind: Callable[[Path, dict[str, Any]], Work], options: Any, **files: Upload
     ) -> dict[str, Any]:
-        with studio.refusals_shown(as_html=False):
+        with refusals_raised():
             history, options = studio.history(visit), options or {}
             if not isinstance(options, dict):
                 raise Refusal("The options must be one JSON object.")
@@ -108,7 +117,7 @@ def add_api(studio: Studio) -> None:
 
     def download(take: str, file: str = "take.zip", visit: gr.Request = _FILLED_IN) -> str:
         """One of a take's files, take.zip for all of it, or scene.zip for the take lifted to 3D."""
-        with studio.refusals_shown(as_html=False):
+        with refusals_raised():
             own = studio.history(visit).open(take)
             folder = studio.folder_for(visit, [own])
             if file == "scene.zip":
@@ -122,7 +131,7 @@ def add_api(studio: Studio) -> None:
 
     def delete(take: str, visit: gr.Request) -> None:
         """Deletes one of your takes for good."""
-        with studio.refusals_shown(as_html=False):
+        with refusals_raised():
             studio.history(visit).delete(take, undoable=False)
         studio.scratch.trim()
 

@@ -1,21 +1,22 @@
 """Capture: an ordinary video or photo of someone becomes their motion, to export or to use in a take."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.take import MOTION, Take
 from egotwin_demo.ui.create_panel import EXAMPLES, CreatePanel
-from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.messages import MessageLine
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.settings import FROM_FILE
-from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, uploaded
+from egotwin_demo.ui.studio import QUEUED, QUIET, RAW, Studio, Values
+from egotwin_demo.ui.video_picker import video_options, video_picker
 from egotwin_demo.ui.viewer import Viewer
-from egotwin_demo.ui.works import capturing
+from egotwin_demo.ui.works import capturing, lining_up
+
+_LARGEST = ("the largest", 0)
 
 
 def _capture_meant(takes: list[Take], shown: str | None) -> Take:
@@ -29,92 +30,78 @@ def _capture_meant(takes: list[Take], shown: str | None) -> Take:
 class CapturePanel:
     def __init__(self, studio: Studio) -> None:
         self.studio = studio
-        self.video = gr.File(
-            label="A video or a photo of someone, whole body in view", height=160, elem_id="filmed"
-        )
+        self.part = video_picker(studio, "A video or a photo of someone, whole body in view", "filmed")
         self.capture = gr.Button("Capture the motion", variant="primary")
+        self._capture_line = MessageLine(studio, "capture")
         with gr.Row(elem_classes="examples"):
             self.example = gr.Button("a staged handshake", size="sm", min_width=0)
-        self.seconds = gr.Slider(0, 180, 0, step=1, label="Seconds to read", info="0 is all of the video")
         with gr.Accordion("Several people", open=False):
             self.at = gr.Number(
-                0, label="Look at second", info="People are counted from the left at this moment", minimum=0
+                0, label="Look at second", info="People are counted from the left at this second of the part"
             )
             self.count = gr.Button("Show who is there")
+            self._count_line = MessageLine(studio, "count")
             self.line_up = gr.Image(
                 show_label=False, interactive=False, visible=False, height=280, buttons=[], elem_id="line-up"
             )
-            self.person = gr.Radio([("the largest", 0)], value=0, label="Follow")
+            self.person = gr.Radio([_LARGEST], value=0, label="Follow")
         with gr.Row():
             self.through_eyes = gr.Button("See it through their eyes", size="sm")
             self.as_pose = gr.Button("Start a take from one of its poses", size="sm")
+        self._handing_line = MessageLine(studio, "handing")
+
+    def _options(self, values: Values) -> dict[str, Any]:
+        named = {name: values[control] for name, control in self.part.items()}
+        options = video_options(named, "a video or a photo", self.studio.scratch.new_folder)
+        return options | {"at": values[self.at] or 0}
 
     def wire(self, viewer: Viewer, create: CreatePanel, tabs: gr.Tabs) -> None:
-        def options(values: Values) -> dict[str, Any]:
-            return {
-                "video": uploaded(values[self.video], "a video or a photo"),
-                "at": values[self.at] or 0,
-                "seconds": values[self.seconds] or None,
-                "person": values[self.person] or None,
-            }
+        video, start = self.part["video"], self.part["video_start"]
+        inputs: set[Any] = {*self.part.values(), self.at, self.person}
 
         def capture(values: Values, visit: gr.Request) -> Iterator[Values]:
-            with self.studio.refusals_shown():
-                work = capturing(self.studio.history(visit).new_folder(), options(values))
-            yield from viewer.running(visit, "Capture", [work])
+            options = self._options(values) | {"person": values[self.person] or None}
+            work = capturing(self.studio.history(visit).new_folder(), options)
+            yield from viewer.running(visit, "Capture", [work], key=repr([values[own] for own in inputs]))
 
-        def count(values: Values, visit: gr.Request) -> Iterator[Values]:
-            def work(job: Job) -> Any:
-                from egotwin_demo.pipeline.capturing import line_up  # only now, as it loads torch
-
-                return line_up(CaptureRequest(out=Path(), **options(values)), job.progress)
-
-            def show(found: tuple[Any, int]) -> Values:
-                picture, people = found
-                choices = [("the largest", 0), *((f"number {n}", n) for n in range(1, people + 1))]
-                return {
-                    self.line_up: gr.Image(
-                        self.studio.picture_on_show(visit, self.line_up, picture), visible=True
-                    ),
-                    self.person: gr.Radio(choices, value=0),
-                    viewer.status: f"{people} found.",
-                }
-
-            yield from viewer.running(visit, "Who is there", [work], show)
-
-        def handing_over(control: str, named: dict[str, Any]) -> Any:
+        def handing_over(control: str, named: dict[str, Any]) -> dict[str, Any]:
             def hand_over(name: str, visit: gr.Request) -> Values:
-                with self.studio.refusals_shown():
-                    motion = _capture_meant(self.studio.history(visit).takes(), name).folder / MOTION
+                motion = _capture_meant(self.studio.history(visit).takes(), name).folder / MOTION
                 return create.filled(visit, named | {control: motion}) | {tabs: gr.Tabs(selected="create")}
 
-            return hand_over
+            return self._handing_line.event(hand_over, viewer.shown, [*create.inputs, tabs]) | QUIET
 
-        def example(visit: gr.Request) -> tuple[str, int, int]:
-            return copy_into(self.studio.folder_on_show(visit, self.video), EXAMPLES / "handshake.mp4"), 0, 0
+        def example(visit: gr.Request) -> tuple[str, int, int, int]:
+            return copy_into(self.studio.folder_on_show(visit, video), EXAMPLES / "handshake.mp4"), 0, 0, 0
 
-        inputs: set[Any] = {self.video, self.seconds, self.at, self.person}
-        self.capture.click(capture, inputs, viewer.outputs, **RAW)
-        self.count.click(count, inputs, viewer.outputs_with(self.line_up, self.person), **RAW)
-        self.example.click(
-            example,
-            None,
-            [self.video, self.at, self.person],
-            **QUIET,
-        ).then(capture, inputs, viewer.outputs, **RAW)
-        gr.on(
-            [self.video.change, self.at.input],
-            lambda: (gr.Image(visible=False), gr.Radio([("the largest", 0)], value=0)),
-            None,
-            [self.line_up, self.person],
-            **QUIET,
-        )
-        self.through_eyes.click(
-            handing_over("motion", {"mode": "tm2v"}), viewer.shown, [*create.inputs, tabs], **QUIET
-        )
-        self.as_pose.click(
-            handing_over("pose_file", {"mode": "t2vm", "pose": FROM_FILE}),
-            viewer.shown,
-            [*create.inputs, tabs],
-            **QUIET,
-        )
+        captured = self._capture_line.event(capture, inputs, viewer.outputs) | QUEUED
+        self.capture.click(**captured)
+        self.example.click(example, None, [video, start, self.at, self.person], **QUIET).then(**captured)
+        self.through_eyes.click(**handing_over("motion", {"mode": "tm2v"}))
+        self.as_pose.click(**handing_over("pose_file", {"mode": "t2vm", "pose": FROM_FILE}))
+        self._wire_line_up(viewer, [video, start, self.at])
+
+    def _wire_line_up(self, viewer: Viewer, moment: list[Any]) -> None:
+        """Once it has been asked for, the line-up follows the controls that choose its `moment`."""
+        presses = gr.State(0)
+        inputs = {*self.part.values(), self.at, presses}
+
+        def ask(values: Values) -> Values:
+            self._options(values)
+            return {presses: values[presses] + 1}
+
+        def count(values: Values, visit: gr.Request) -> Iterator[Values]:
+            def show(found: tuple[Any, int]) -> Values:
+                picture, people = found
+                choices = [_LARGEST, *((f"number {n}", n) for n in range(1, people + 1))]
+                served = self.studio.picture_on_show(visit, self.line_up, picture)
+                return {self.line_up: gr.Image(served, visible=True), self.person: gr.Radio(choices, value=0)}
+
+            yield {self.line_up: gr.Image(None, visible=False), self.person: gr.Radio([_LARGEST], value=0)}
+            if values[presses] and values[self.part["video"]]:
+                yield from viewer.running(visit, "Who is there", [lining_up(self._options(values))], show)
+
+        self.count.click(**self._count_line.event(ask, inputs, [presses]), **RAW)
+        # One event for all of them, so that the last line-up to be shown is of the last choice.
+        counting = self._count_line.event(count, inputs, viewer.outputs_with(self.line_up, self.person))
+        gr.on([own.change for own in (*moment, presses)], trigger_mode="always_last", **counting, **RAW)

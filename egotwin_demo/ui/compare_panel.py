@@ -1,6 +1,7 @@
 """Several takes in step: four seeds, a sweep of one guidance scale, or two from the history."""
 
 import secrets
+import threading
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,75 +13,50 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.contact_video import write_contact_video
 from egotwin_demo.pipeline.take import RECORD, Take
 from egotwin_demo.ui.create_panel import CreatePanel
+from egotwin_demo.ui.differences import LETTERS, SCALES, differences
 from egotwin_demo.ui.history import video_of
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, Work, as_text
+from egotwin_demo.ui.messages import MessageLine
+from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, Work
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
-_LETTERS = "ABCD"
-_SCALES = [
-    ("Text guidance", "text_scale"),
-    ("Video guidance", "video_scale"),
-    ("Motion guidance", "motion_scale"),
-]
-_LABELS = {name: label for label, name in _SCALES} | {
-    "prompt": "Action",
-    "image": "Photo",
-    "pose": "Start pose",
-    "plan": "Timeline",
-    "fps": "Frames a second",
-    "fov": "Photo's angle",
-    "continue_from": "Earlier take",
-}
+
+def _kept_mark(candidate: Path) -> Path:
+    """It is there once the take has been copied to the history."""
+    return candidate.with_suffix(".kept")
 
 
-def _settings_of(take: Take) -> dict[str, str]:
-    """In plain words. Takes give their inputs the same names, so a file goes by its hash."""
-    settings = {name: "" if value is None else str(value) for name, value in take.record["request"].items()}
-    files = take.record.get("inputs", {})
-    settings |= {name: f"file {digest[:6]}" for name, digest in files.items()}
-    if "plan" in files:
-        settings["plan"] = "; ".join(f"{own.action}, {own.end - own.start:g} s" for own in take.outcomes)
-    return {_LABELS.get(name, name.replace("_", " ").capitalize()): text for name, text in settings.items()}
-
-
-def differences(takes: list[Take]) -> str:
-    """A Markdown table of the settings in which they differ."""
-    settings = [_settings_of(take) for take in takes]
-    names = dict.fromkeys(name for own in settings for name in own)
-    rows = [[name, *(own.get(name, "") for own in settings)] for name in names]
-    rows = [["Differs in", *_LETTERS[: len(takes)]], *(row for row in rows if len(set(row[1:])) > 1)]
-    lines = ["| " + " | ".join(map(as_text, row)) + " |" for row in rows]
-    return (
-        "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:]])
-        if rows[1:]
-        else "Their settings are the same."
-    )
+def _keep_button(letter: str, candidate: Path) -> gr.Button:
+    is_kept = _kept_mark(candidate).exists()
+    return gr.Button(f"{'Kept' if is_kept else 'Keep'} {letter}", visible=True, interactive=not is_kept)
 
 
 class ComparePanel:
     def __init__(self, studio: Studio) -> None:
-        self.studio = studio
+        self.studio, self._keeping = studio, threading.Lock()
         with gr.Group():
             self.pair = [gr.Dropdown([], label=f"Take {letter}", allow_custom_value=True) for letter in "AB"]
         self.compare = gr.Button("Compare the two", variant="primary")
+        self._compare_line = MessageLine(studio, "compare")
         with gr.Group():
             self.scale = gr.Radio(
-                _SCALES,
+                [(label, name) for name, label in SCALES.items()],
                 value="text_scale",
                 label="Sweep",
                 info="What is set under Create, with one seed, at each value of one scale",
             )
             self.values = gr.Textbox("0, 1, 2, 5", label="Values", info="Two to four, from 0 to 10")
         self.sweep = gr.Button("Run the sweep")
+        self._sweep_line = MessageLine(studio, "sweep")
 
     def wire(self, viewer: Viewer, create: CreatePanel) -> None:
         candidates = gr.State([])
         with viewer.beside:
             table = gr.Markdown(elem_id="differences")
             with gr.Row(visible=False) as picking:
-                keeps = [gr.Button(f"Keep {letter}", size="sm", min_width=70) for letter in _LETTERS]
+                keeps = [gr.Button(f"Keep {letter}", size="sm", min_width=70) for letter in LETTERS]
+            keep_line = MessageLine(self.studio, "keep")
         outputs = viewer.outputs_with(candidates, table, picking, *keeps)
 
         def in_step(
@@ -94,7 +70,7 @@ class ComparePanel:
                     raise Refusal("Only takes with a video can be compared.")
                 lettered = [
                     f"{letter}  {label}".strip()
-                    for letter, label in zip(_LETTERS, labels[: len(takes)], strict=False)
+                    for letter, label in zip(LETTERS, labels[: len(takes)], strict=False)
                 ]
                 write_contact_video(
                     list(filter(None, videos)), lettered, path, partial(job.progress, 0.05, "Joining")
@@ -103,6 +79,8 @@ class ComparePanel:
 
             def show(joined: tuple[Path, list[Take]]) -> Values:
                 video, takes = joined
+                if not video.exists():
+                    raise Refusal("Those takes were temporary, and are gone.")
                 status = (
                     "Keep any that you like; the others are temporary." if works else "The two play in step."
                 )
@@ -116,64 +94,66 @@ class ComparePanel:
                     table: differences(takes),
                     picking: gr.Row(visible=bool(works)),
                 }
+                values |= {button: gr.Button(visible=False) for button in keeps}
                 return values | {
-                    button: gr.Button(f"Keep {letter}", visible=index < len(takes), interactive=True)
-                    for index, (letter, button) in enumerate(zip(_LETTERS, keeps, strict=True))
+                    button: _keep_button(letter, take.folder)
+                    for button, letter, take in zip(keeps, LETTERS, takes, strict=False)
                 }
 
-            yield from viewer.running(visit, f"{len(folders)} takes in step", [*works, join], show)
+            title, key = f"{len(folders)} takes in step", tuple(folders)
+            yield from viewer.running(visit, title, [*works, join], show, key, is_grid=bool(works))
 
         def varied(values: Values, visit: gr.Request, name: str, choices: list[Any]) -> Iterator[Values]:
-            with self.studio.refusals_shown():
-                options, into = create.options(values), self.studio.folder_for(visit)
-                folders = [into / letter for letter in _LETTERS[: len(choices)]]
-                if name not in options:
-                    raise Refusal("What is set under Create does not use that scale.")
-                options["seed"] = options["seed"] or secrets.randbelow(10**6)
-                works = [
-                    generating(folder, options | {name: choice})
-                    for folder, choice in zip(folders, choices, strict=True)
-                ]
+            options, into = create.options(values), self.studio.folder_for(visit)
+            folders = [into / letter for letter in LETTERS[: len(choices)]]
+            if name not in options:
+                raise Refusal("What is set under Create does not use that scale.")
+            if options["seed"] is None:
+                options["seed"] = secrets.randbelow(10**6)
+            works = [
+                generating(folder, options | {name: choice})
+                for folder, choice in zip(folders, choices, strict=True)
+            ]
             yield from in_step(
                 visit, into, folders, [f"{name.replace('_', ' ')} {choice}" for choice in choices], works
             )
 
         def vary(values: Values, visit: gr.Request) -> Iterator[Values]:
             yield from varied(
-                values, visit, "seed", secrets.SystemRandom().sample(range(10**6), len(_LETTERS))
+                values, visit, "seed", secrets.SystemRandom().sample(range(10**6), len(LETTERS))
             )
 
         def sweep(values: Values, visit: gr.Request) -> Iterator[Values]:
             choices = (values[self.values] or "").replace(",", " ").split()
-            with self.studio.refusals_shown():
-                if not 2 <= len(choices) <= len(_LETTERS) or values[self.scale] not in dict(_SCALES).values():
-                    raise Refusal("A sweep needs a scale, and two to four values with commas between.")
+            if not 2 <= len(choices) <= len(LETTERS) or values[self.scale] not in tuple(SCALES):
+                raise Refusal("A sweep needs a scale, and two to four values with commas between.")
             yield from varied(values, visit, values[self.scale], choices)
 
         def compare(first: str, second: str, visit: gr.Request) -> Iterator[Values]:
-            with self.studio.refusals_shown():
-                if not (first and second):
-                    raise Refusal("Choose two takes to compare.")
-                takes = [self.studio.history(visit).open(name) for name in (first, second)]
+            if not (first and second):
+                raise Refusal("Choose two takes to compare.")
+            takes = [self.studio.history(visit).open(name) for name in (first, second)]
             into = self.studio.folder_for(visit, takes)
             yield from in_step(visit, into, [take.folder for take in takes], ["", ""], [])
 
         def keeper(index: int) -> Any:
             def keep(folders: list[Path], visit: gr.Request) -> Values:
-                with self.studio.refusals_shown():
-                    if index >= len(folders) or not (folders[index] / RECORD).exists():
-                        raise Refusal("That take was temporary and is gone; its seed above makes it again.")
-                    self.studio.history(visit).keep(Take.open(folders[index]))
-                kept = f"Kept {_LETTERS[index]}"
+                if index >= len(folders) or not (folders[index] / RECORD).exists():
+                    raise Refusal("That take was temporary and is gone; its seed above makes it again.")
+                with self._keeping:
+                    if not (mark := _kept_mark(folders[index])).exists():
+                        self.studio.history(visit).keep(Take.open(folders[index]))
+                        mark.touch()
                 return {
-                    viewer.status: f"{kept}. It is in History.",
-                    keeps[index]: gr.Button(kept, interactive=False),
+                    viewer.status: f"Kept {LETTERS[index]}. It is in History.",
+                    keeps[index]: _keep_button(LETTERS[index], folders[index]),
                 }
 
             return keep
 
-        create.vary.click(vary, create.inputs, outputs, **QUEUED)
-        self.sweep.click(sweep, create.inputs | {self.scale, self.values}, outputs, **QUEUED)
-        self.compare.click(compare, self.pair, outputs, **QUIET)
+        create.vary.click(**create.line.event(vary, create.inputs, outputs), **QUEUED)
+        swept = create.inputs | {self.scale, self.values}
+        self.sweep.click(**self._sweep_line.event(sweep, swept, outputs), **QUEUED)
+        self.compare.click(**self._compare_line.event(compare, self.pair, outputs), **QUEUED)
         for index, button in enumerate(keeps):
-            button.click(keeper(index), candidates, [viewer.status, button], **QUIET)
+            button.click(**keep_line.event(keeper(index), candidates, [viewer.status, button]), **QUIET)

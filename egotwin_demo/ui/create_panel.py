@@ -4,6 +4,7 @@ import filecmp
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ import gradio as gr
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.request import FRAME_RATES, LIMITS, Request
 from egotwin_demo.resources import ASSETS
+from egotwin_demo.ui.messages import MessageLine, check_as_typed
 from egotwin_demo.ui.model_menu import ModelMenu, usual_of
-from egotwin_demo.ui.pose_picker import pose_picker
+from egotwin_demo.ui.pose_picker import check_motion_file, pose_picker
 from egotwin_demo.ui.scene_picker import ScenePicker
 from egotwin_demo.ui.scene_sources import write_scene_zip
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.settings import USED, asked_in, options_of, unrestored, values_of
+from egotwin_demo.ui.settings import TYPED, USED, asked_in, options_of, typed_option, unrestored, values_of
 from egotwin_demo.ui.studio import QUEUED, QUIET, RAW, Studio, Values
+from egotwin_demo.ui.timeline import segments_in
+from egotwin_demo.ui.video_picker import video_picker
 from egotwin_demo.ui.viewer import Viewer
 from egotwin_demo.ui.works import generating
 
@@ -59,7 +63,10 @@ def _example_values(example: dict[str, str], values: dict[str, Any]) -> dict[str
         for name, file in example.items()
         if name != "prompt" and not has_scene and not (source == "photo" and _is_users_own(values[name]))
     }
-    view = {"source": "photo", "target": "", "fov": ""} if "image" in files else {}
+    view: dict[str, Any] = (
+        {"source": "photo", "target": "", "waypoints": "", "fov": ""} if "image" in files else {}
+    )
+    view |= {"video_start": 0} if "video" in files else {}
     return {"prompt": example["prompt"], "use_timeline": False} | files | view
 
 
@@ -92,9 +99,12 @@ class CreatePanel:
         self.scene = ScenePicker(studio)
         c |= self.scene.controls
         with gr.Column(visible=False) as with_motion:
-            c["motion"] = gr.File(label="Motion to film through its eyes: BVH, GLB, NPZ or NPY", height=130)
+            c["motion"] = gr.File(
+                label="Motion to film through its eyes: BVH, GLB, NPZ or NPY", height=130, elem_id="motion"
+            )
+            self._motion_line = MessageLine(studio, "motion")
         with gr.Column(visible=False) as with_video:
-            c["video"] = gr.File(label="First-person video, to find a body for", height=160)
+            c |= video_picker(studio, "First-person video, to find a body for", "footage")
         with gr.Column() as with_pose:
             c |= pose_picker(studio, "pose")
         c["prompt"] = gr.Textbox(
@@ -110,6 +120,7 @@ class CreatePanel:
         with gr.Row():
             self.generate = gr.Button("Generate", variant="primary", scale=2, min_width=120)
             self.vary = gr.Button("Four variations", min_width=120)
+        self.line = MessageLine(studio, "generate")
         self.examples, example_rows = [], []
         for mode, examples in _EXAMPLES.items():
             with gr.Row(visible=mode == "t2vm", elem_classes="examples") as row:
@@ -123,6 +134,12 @@ class CreatePanel:
                 info="A click on the picture sets it, and a click on its mark clears it",
                 placeholder="None",
                 elem_id="target",
+            )
+            c["waypoints"] = gr.Textbox(
+                label="Waypoints",
+                info="Clicks on the floor plan set them. Each is x, z in metres, with semicolons between",
+                placeholder="None",
+                elem_id="waypoints",
             )
             c |= pose_picker(studio, "end_pose")
             with gr.Accordion("Timeline", open=False):
@@ -143,6 +160,7 @@ class CreatePanel:
                     buttons=[],
                     elem_id="timeline",
                 )
+                self._timeline_line = MessageLine(studio, "timeline")
         self.menu = ModelMenu(studio)
         c |= {"model": self.menu.choice, "fast": self.menu.fast}
         with gr.Accordion("Length, seed and size", open=False):
@@ -152,7 +170,7 @@ class CreatePanel:
                 0,
                 step=0.5,
                 label="Seconds",
-                info="0 is five, or as long as the action needs. Of your motion or video, 0 is all of it",
+                info="0 is five, or as long as the action needs. Of your motion, 0 is all of it",
             )
             c["steps"] = _slider("steps", "Steps", 1, usual)
             c["seed"] = gr.Textbox(
@@ -178,6 +196,7 @@ class CreatePanel:
             self.record = gr.File(
                 label="Drop a take.json here to restore its settings", height=110, elem_id="record"
             )
+            self._record_line = MessageLine(studio, "record")
         c |= {"earlier": gr.State(None), "keep_earlier": gr.State(False)}
         self.controls = c
         self._modes_of = {
@@ -188,12 +207,17 @@ class CreatePanel:
         } | dict(zip(example_rows, _EXAMPLES, strict=True))
         self._modes_of |= {
             c[name]: " ".join(m for m in USED if name in USED[m])
-            for name in ("video_scale", "motion_scale", "lens")
+            for name in ("video_scale", "motion_scale", "lens", "seconds")
         }
 
     @property
     def inputs(self) -> set[Any]:
         return set(self.controls.values())
+
+    @property
+    def outputs(self) -> list[Any]:
+        """Those that `restored` fills."""
+        return [*self.inputs, self.line.html]
 
     def _named(self, values: Values) -> dict[str, Any]:
         return {name: values[control] for name, control in self.controls.items()}
@@ -204,9 +228,11 @@ class CreatePanel:
 
     def restored(self, visit: gr.Request, asked: dict[str, Any], folder: Path | None) -> Values:
         """The controls of a take's request. Empty for a capture or a staged scene."""
-        if (named := values_of(asked, folder)) and (lost := unrestored(asked)):
-            gr.Warning(f"The page has no control for {', '.join(lost)}, so Generate makes another take.")
-        return self.filled(visit, named)
+        values = self.filled(visit, values_of(asked, folder))
+        if lost := values and unrestored(asked):
+            words = f"The page has no control for {', '.join(lost)}, so Generate makes another take."
+            return values | self.line.warning(words)
+        return values and values | {self.line.html: ""}
 
     def filled(self, visit: gr.Request, named: dict[str, Any]) -> Values:
         """Files are given as paths, and the model as a take records it."""
@@ -230,22 +256,22 @@ class CreatePanel:
         c = self.controls
 
         def make(values: Values, visit: gr.Request) -> Iterator[Values]:
-            with self.studio.refusals_shown():
-                options = self.options(values)
-                work = generating(self.studio.history(visit).new_folder(), options)
+            options = self.options(values)
+            work = generating(self.studio.history(visit).new_folder(), options)
             yield from viewer.running(visit, options["prompt"] or "The timeline", [work])
 
         def switch(mode: str) -> Values:
             return {part: gr.update(visible=mode in modes) for part, modes in self._modes_of.items()}
 
         def restore(record: str, visit: gr.Request) -> Values:
-            with self.studio.refusals_shown():
-                if not (values := self.restored(visit, asked_in(Path(record)), None)):
-                    raise Refusal(
-                        "That take.json is of a capture or a staged scene, which have their own tabs."
-                    )
-            gr.Info("Its settings are back. A take.json holds no scene, motion or video, so add those.")
-            return values | {self.record: None}
+            if not (values := self.restored(visit, asked_in(Path(record)), None)):
+                raise Refusal("That take.json is of a capture or a staged scene, which have their own tabs.")
+            words = "Its settings are back. A take.json holds no scene, motion or video, so add those."
+            return values | {self.record: None} | self._record_line.saying(words)
+
+        def check_timeline(table: dict[str, Any]) -> Values:
+            segments_in(table["data"])
+            return {}
 
         def filling(example: dict[str, str]) -> Any:
             def fill(values: Values, visit: gr.Request) -> Values:
@@ -253,11 +279,18 @@ class CreatePanel:
 
             return fill
 
-        gr.on([self.generate.click, c["prompt"].submit], make, self.inputs, viewer.outputs, **QUEUED)
+        making = self.line.event(make, self.inputs, viewer.outputs) | QUEUED
+        gr.on([self.generate.click, c["prompt"].submit], **making)
         for button, example in self.examples:
-            filled = button.click(filling(example), self.inputs, list(self.inputs), **RAW)
-            filled.then(make, self.inputs, viewer.outputs, **QUEUED)
+            button.click(filling(example), self.inputs, list(self.inputs), **RAW).then(**making)
         self.menu.wire(viewer, c)
         c["mode"].change(switch, c["mode"], list(self._modes_of), **QUIET)
-        self.record.upload(restore, self.record, [*self.inputs, self.record], **QUIET)
-        self.scene.wire(c["mode"], c["target"])
+        self.record.upload(
+            **self._record_line.event(restore, self.record, [*self.outputs, self.record]), **QUIET
+        )
+        c["motion"].change(**self._motion_line.event(check_motion_file, c["motion"]), **QUIET)
+        checking = self._timeline_line.event(check_timeline, c["timeline"])
+        c["timeline"].change(trigger_mode="always_last", **checking, **RAW)
+        for name in TYPED:
+            check_as_typed(c[name], partial(typed_option, name))
+        self.scene.wire(c)

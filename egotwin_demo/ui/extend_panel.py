@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import gradio as gr
 
+from egotwin_demo.ui.messages import MessageLine
 from egotwin_demo.ui.settings import SHARED
 from egotwin_demo.ui.studio import QUEUED, Studio, Values
 from egotwin_demo.ui.viewer import Viewer
@@ -30,21 +31,19 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
                 gr.Button("Extend from the end", variant="primary"),
                 gr.Button("Redo from the playhead"),
             )
+        line = MessageLine(studio, "extend")
     moment = gr.Number(None, visible=False)
 
     def go_on(name: str, words: str, length: float, at: float | None, visit: gr.Request) -> Iterator[Values]:
-        with studio.refusals_shown():
-            history = studio.history(visit)
-            earlier = studio.take_to_continue(visit, name)
-            asked = earlier.record["request"]
-            options = {name: asked[name] for name in _INHERITED if asked.get(name) is not None}
-            options |= studio.models.options(studio.models.name_of(asked.get("model")) or "compact")
-            options |= {"continue_from": earlier.folder, "continue_at": at, "keep_earlier": True}
-            work = generating(
-                history.new_folder(), options | {"prompt": words or "", "seconds": length or None}
-            )
+        history = studio.history(visit)
+        earlier = studio.take_to_continue(visit, name)
+        asked = earlier.record["request"]
+        options = {name: asked[name] for name in _INHERITED if asked.get(name) is not None}
+        options |= studio.models.options(studio.models.name_of(asked.get("model")) or "compact")
+        options |= {"continue_from": earlier.folder, "continue_at": at, "keep_earlier": True}
+        work = generating(history.new_folder(), options | {"prompt": words or "", "seconds": length or None})
         yield from viewer.running(visit, words, [work])
 
-    inputs = [viewer.shown, action, seconds, moment]
-    gr.on([extend.click, action.submit], go_on, inputs, viewer.outputs, **QUEUED)
-    redo.click(go_on, inputs, viewer.outputs, js=_AT_THE_PLAYHEAD, **QUEUED)
+    going_on = line.event(go_on, [viewer.shown, action, seconds, moment], viewer.outputs) | QUEUED
+    gr.on([extend.click, action.submit], **going_on)
+    redo.click(js=_AT_THE_PLAYHEAD, **going_on)

@@ -11,6 +11,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import title_of
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.messages import MessageLine
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.stage_panel import StagePanel
 from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
@@ -35,6 +36,7 @@ class HistoryPanel:
         with gr.Row():
             self.reopen = gr.Button("Reopen", variant="primary", min_width=120)
             self.pack = gr.Button("Download all", min_width=110)
+        self.line = MessageLine(studio, "history")
         self.delete = gr.Button("Delete", variant="stop", interactive=False)
         self.undo = gr.Button("Undo the last deletion", visible=False)
         self.packed = gr.File(label="All your takes", interactive=False, visible=False)
@@ -80,30 +82,27 @@ class HistoryPanel:
             return {part: value for part, value in listed(shown, visit).items() if part not in other_lists}
 
         def reopen(name: str, visit: gr.Request) -> Values:
-            with self.studio.refusals_shown():
-                take = self.studio.history(visit).open(name)
-                return (
-                    viewer.showing(visit, take)
-                    | create.restored(visit, take.record["request"], take.folder)
-                    | stage.restored(visit, take)
-                    | {self.chosen: name}
-                )
+            take = self.studio.history(visit).open(name)
+            return (
+                viewer.showing(visit, take)
+                | create.restored(visit, take.record["request"], take.folder)
+                | stage.restored(visit, take)
+                | {self.chosen: name}
+            )
 
         def pick(names: list[str], visit: gr.Request, event: gr.SelectData) -> Values:
             return reopen(names[event.index], visit)
 
         def delete(name: str | None, visit: gr.Request) -> Values:
-            with self.studio.refusals_shown():
-                history = self.studio.history(visit)
-                title = title_of(history.open(name))
-                history.delete(name)
+            history = self.studio.history(visit)
+            title = title_of(history.open(name))
+            history.delete(name)
             self.studio.scratch.trim()
             said = {viewer.status: as_text(f"Deleted “{title}”."), self.packed: gr.File(visible=False)}
             return viewer.cleared() | listed(None, visit) | said
 
         def undo(visit: gr.Request) -> Values:
-            with self.studio.refusals_shown():
-                take = self.studio.history(visit).restore()
+            take = self.studio.history(visit).restore()
             return viewer.showing(visit, take, "It is back.") | listed(take.folder.name, visit)
 
         def pack(visit: gr.Request) -> Iterator[Values]:
@@ -127,11 +126,14 @@ class HistoryPanel:
                 },
             )
 
-        opened = [*viewer.outputs, *create.inputs, *stage.inputs, self.chosen]
+        opened = [*viewer.outputs, *create.outputs, *stage.inputs, self.chosen]
         gr.on(stale_on, listed, viewer.shown, listing, **QUIET)
-        viewer.status.change(refreshed, viewer.shown, listing, trigger_mode="always_last", **QUIET)
-        self.reopen.click(reopen, self.chosen, opened, **QUIET)
-        self.gallery.select(pick, self.pictured, opened, **QUIET)
-        self.delete.click(delete, viewer.shown, [*viewer.outputs, *listing, self.packed], **QUIET)
-        self.undo.click(undo, None, [*viewer.outputs, *listing], **QUIET)
-        self.pack.click(pack, None, viewer.outputs_with(self.packed), **QUIET)
+        # Two takes can leave the same words in the status, but not the same links.
+        finished = [viewer.status.change, viewer.downloads.change]
+        gr.on(finished, refreshed, viewer.shown, listing, trigger_mode="always_last", **QUIET)
+        event = self.line.event
+        self.reopen.click(**event(reopen, self.chosen, opened), **QUIET)
+        self.gallery.select(**event(pick, self.pictured, opened), trigger_mode="always_last", **QUIET)
+        self.delete.click(**event(delete, viewer.shown, [*viewer.outputs, *listing, self.packed]), **QUIET)
+        self.undo.click(**event(undo, None, [*viewer.outputs, *listing]), **QUIET)
+        self.pack.click(**event(pack, None, viewer.outputs_with(self.packed)), **QUIET)

@@ -10,6 +10,7 @@ from egotwin_demo.model.base_model import BASE_STEPS, TERMS
 from egotwin_demo.model.config import VIDEO_FPS
 from egotwin_demo.pipeline.request import FRAME_RATES
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.messages import MessageLine, alert
 from egotwin_demo.ui.studio import QUIET, Studio, Values, as_text
 from egotwin_demo.ui.viewer import Viewer
 
@@ -38,6 +39,7 @@ class ModelMenu:
             self.download = gr.Button(
                 "Accept its licence and download it", visible=studio.models.needs_download(names[0])
             )
+            self.line = MessageLine(studio, "model")
             self.fast = gr.Checkbox(label="Fast", info="Half the steps and less guidance, for a rougher take")
 
     def _about(self, name: str) -> str:
@@ -49,10 +51,9 @@ class ModelMenu:
         sliders = [controls[name] for name in usual("compact")]
 
         def described(name: str) -> Values:
-            with self.studio.refusals_shown():
-                lack = self.studio.models.lack_for(name)
-                needed = self.studio.models.needs_download(name) and not lack
-            warning = f'<span class="failure" role="alert">{as_text(lack)}</span> ' if lack else ""
+            lack = self.studio.models.lack_for(name)
+            needed = self.studio.models.needs_download(name) and not lack
+            warning = f"{alert(lack)} " if lack else ""
             return {self.about: warning + self._about(name), self.download: gr.Button(visible=needed)}
 
         def suited(name: str, fast: bool, *values: float) -> list[float]:
@@ -75,7 +76,8 @@ class ModelMenu:
             )
 
         chosen = [self.choice, self.fast]
-        self.choice.change(described, self.choice, [self.about, self.download], **QUIET)
+        self.choice.change(**self.line.event(described, self.choice, [self.about, self.download]), **QUIET)
         self.choice.input(suited, [*chosen, *sliders], sliders, **QUIET)
         self.fast.input(lambda name, fast: usual(name, fast)["steps"], chosen, controls["steps"], **QUIET)
-        self.download.click(fetch, self.choice, viewer.outputs_with(self.about, self.download), **QUIET)
+        outputs = viewer.outputs_with(self.about, self.download)
+        self.download.click(**self.line.event(fetch, self.choice, outputs), **QUIET)

@@ -1,7 +1,7 @@
 """What one press of a button asked for: its jobs, their progress, and what to show when they end."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -22,6 +22,7 @@ class Order:
     jobs: list[Job]
     show: Callable[[Any], Values] | None
     sessions: set[str] = field(default_factory=set)  # those that follow it
+    key: Hashable = None  # equal for orders that would make the same thing
     id: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property

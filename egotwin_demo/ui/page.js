@@ -1,4 +1,4 @@
-// What must answer at once, and so runs in the browser: the transport, and the table of segments.
+// What must answer at once, and so runs in the browser: the transport, the table of segments, and scrolling.
 (() => {
   // Some browsers give an iPhone's IMG_0001.HEIC no media type, and Gradio then refuses the upload.
   const storedType = Object.getOwnPropertyDescriptor(Blob.prototype, "type").get;
@@ -46,6 +46,22 @@
     field.focus();
   }
 
+  // A message comes into view when it appears. So does the viewer, which on a phone is under the controls.
+  let awaitsResult = false, lastResult;
+  const seen = new WeakSet();
+  function reveal() {
+    for (const message of document.querySelectorAll(".message [role=alert]")) {
+      if (!seen.has(message)) message.scrollIntoView({ block: "nearest" });
+      seen.add(message);
+    }
+    const result = find(".order button")?.dataset.order ?? find("#downloads a")?.href;
+    const isBelow = () => find("#viewer").getBoundingClientRect().top > innerHeight / 2;
+    if (lastResult != (lastResult = result) && result && awaitsResult) {
+      awaitsResult = false;
+      if (isBelow()) find("#viewer").scrollIntoView({ behavior: "smooth" });
+    }
+  }
+
   document.addEventListener("click", (event) => {
     // Each press of these makes a take, so a double click counts once.
     if (event.detail > 1 && event.target.closest("button.lg, button.sm")) return event.stopPropagation();
@@ -54,8 +70,7 @@
     const segment = event.target.closest("#segments [data-start]");
     if (segment && video) seek(video, Math.round(segment.dataset.start * rate()));
     if (event.target.dataset.reword) reword(event.target.dataset.reword);
-    // On a phone the viewer is under the controls, where a result would go unseen.
-    if (event.target.closest("button.primary, .examples button") && innerWidth < 760) find("#viewer").scrollIntoView({ behavior: "smooth" });
+    if (event.target.closest("#controls button.lg, .examples button, #history .thumbnail-item")) awaitsResult = true;
   }, true);
   document.addEventListener("input", (event) => {
     if (event.target.matches("#transport [type=range]")) seek(find("#take video"), Number(event.target.value));
@@ -83,4 +98,5 @@
     typed = null;
   });
   setInterval(follow, 60);
+  setInterval(reveal, 200);
 })();

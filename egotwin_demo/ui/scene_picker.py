@@ -2,23 +2,27 @@
 
 import html
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import gradio as gr
+from cachetools import LRUCache
 
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.pipeline.scene_request import RoomKind
 from egotwin_demo.ui.jobs import Job
-from egotwin_demo.ui.settings import SOURCES, scene_options
+from egotwin_demo.ui.messages import alert
+from egotwin_demo.ui.settings import FROM_FILE, SOURCES, pose_options, scene_options, typed_option
 from egotwin_demo.ui.studio import QUIET, RAW, Studio, Values, session_of
-from egotwin_demo.ui.works import surveying
+from egotwin_demo.ui.works import Survey, surveying
 
 _PICTURE_HEIGHT = 300
 _VIEW_HEIGHTS = {"file": 220, "room": 280}  # so that Generate stays on the first screen
+_SHAPING = ("pose", "pose_file", "pose_frame", "fov")  # these set the scale of a photo's scene
 
 
 def _caption(words: str, outlines: object = (), failed: bool = False) -> str:
@@ -28,9 +32,38 @@ def _caption(words: str, outlines: object = (), failed: bool = False) -> str:
     return f'<div id="things" data-outlines="{listed}"><span {role}>{html.escape(words)}</span></div>'
 
 
+def _route(plan: Any, typed: str) -> tuple[str, Any]:
+    """The `FloorPlan` with the route through these waypoints, and the switch that shows it."""
+    try:
+        waypoints, refusal = typed_option("waypoints", typed) or (), ""
+    except Refusal as error:
+        waypoints, refusal = (), alert(str(error))
+    count = f", {len(waypoints)} waypoint{'s' * (len(waypoints) > 1)}" * bool(waypoints)
+    return plan.with_route_through(waypoints) + refusal if plan else "", gr.update(label=f"Floor plan{count}")
+
+
+def _choice_in(values: dict[str, Any]) -> dict[str, Any]:
+    """Only the values that the scene depends on. Empty if there is none to prepare."""
+    source = values["source"]
+    names = {"photo": ["image"], "file": ["scene_file"], "room": ["room", "room_seed"]}.get(source, [])
+    if values["mode"] != "t2vm" or names and not values[names[0]]:
+        return {}
+    choice = {name: values[name] for name in ("source", *names)} | {"options": {}}
+    if source == "photo":
+        with suppress(Refusal):  # its field says why
+            choice["options"]["fov"] = typed_option("fov", values["fov"])
+        # Each frame of a file gives another scene, and only the floor plan would show it.
+        with suppress(Refusal):
+            is_used = values["pose"] != FROM_FILE or values["plan"]
+            choice["options"] |= pose_options(values, "pose") if is_used else {"pose": "stand"}
+    return choice
+
+
 class ScenePicker:
     def __init__(self, studio: Studio) -> None:
-        self.studio, self._latest = studio, dict[str, Job]()  # each session's unfinished preparation
+        self.studio, self._lock = studio, threading.Lock()
+        self._chosen: LRUCache[str, dict[str, Any]] = LRUCache(200)  # by each session
+        self._unfinished: dict[str, Job] = {}  # each session's preparation
         self.source = gr.Radio(
             [(label, source) for source, label in SOURCES.items()],
             value="photo",
@@ -64,7 +97,10 @@ class ScenePicker:
             buttons=[],
             elem_id="first-view",
         )
-        self._caption = gr.HTML(_caption(""), padding=False)
+        self._plan, self._drawn_plan = gr.State(None), gr.HTML(padding=False, elem_id="route-plan")
+        with gr.Row(elem_id="under-scene") as self._under:
+            self._caption = gr.HTML(_caption(""), padding=False)
+            self._show_plan = gr.Checkbox(label="Floor plan", container=False, elem_id="show-plan")
         self.controls: dict[str, Any] = {
             "source": self.source,
             "image": self.image,
@@ -73,14 +109,16 @@ class ScenePicker:
             "room_seed": seed,
         }
 
-    def wire(self, mode: gr.Radio, target: gr.Textbox) -> None:
-        c: dict[str, Any] = self.controls | {"mode": mode}
+    def wire(self, controls: dict[str, Any]) -> None:
+        """`controls` are all of the Create panel's."""
+        c = self.controls | {name: controls[name] for name in ("mode", *_SHAPING)} | {"plan": self._show_plan}
+        mode, waypoints = c["mode"], controls["waypoints"]
         parts = {"photo": self._with_photo, "file": self._with_file, "room": self._with_room}
 
         def switch(mode: str, source: str) -> Values:
             shown = {"t2vm": source, "tm2v": "photo"}.get(mode)
             return {part: gr.update(visible=own == shown) for own, part in parts.items()} | {
-                self.source: gr.update(visible=mode == "t2vm")
+                part: gr.update(visible=mode == "t2vm") for part in (self.source, self._under)
             }
 
         def prepare(values: Values, visit: gr.Request) -> Iterator[Values]:
@@ -91,62 +129,93 @@ class ScenePicker:
             [own.change for own in choices],
             switch,
             choices,
-            [*parts.values(), self.source],
+            [*parts.values(), self.source, self._under],
             trigger_mode="always_last",
             **QUIET,
         )
         changes = [control.change for control in c.values()]
-        gr.on(changes, prepare, set(c.values()), [self._view, self._caption], trigger_mode="multiple", **RAW)
-        # A target is a point of one view.
+        shown = [self._view, self._caption, self._plan, self._drawn_plan]
+        drawing = {
+            "fn": _route,
+            "inputs": [self._plan, waypoints],
+            "outputs": [self._drawn_plan, self._show_plan],
+        }
+        prepared = gr.on(changes, prepare, set(c.values()), shown, trigger_mode="multiple", **RAW)
+        prepared.then(trigger_mode="always_last", **drawing, **QUIET)
+        waypoints.change(trigger_mode="always_last", **drawing, **QUIET)
+        # A target and waypoints are places in one scene.
         by_hand = [self.source.input, self.image.clear, c["scene_file"].clear, c["scene_file"].delete]
         by_hand += [c["room"].input, c["room_seed"].input]
-        gr.on(by_hand, None, None, target, js="() => ''", api_visibility="private")
+        gr.on(
+            by_hand,
+            None,
+            None,
+            [controls["target"], waypoints],
+            js="() => ['', '']",
+            api_visibility="private",
+        )
         self.image.upload(self._viewable, self.image, self.image, **RAW)
+
+    def _is_new(self, session: str, choice: dict[str, Any]) -> bool:
+        """If it is, it replaces the session's earlier choice, whose preparation stops."""
+        with self._lock:
+            if choice == self._chosen.get(session, {}):
+                return False
+            self._chosen[session] = choice
+            if earlier := self._unfinished.pop(session, None):
+                earlier.cancelled = True
+        return True
+
+    def _saying(self, words: str, failed: bool = False) -> Values:
+        return {
+            self._view: gr.Image(None, visible=False),
+            self._caption: _caption(self.studio.without_paths(words), failed=failed),
+            self._plan: None,
+            self._drawn_plan: "",
+        }
 
     def _prepared(self, values: dict[str, Any], visit: gr.Request) -> Iterator[Values]:
         """A later choice stops this one, which then shows nothing."""
-        if earlier := self._latest.pop(session := session_of(visit), None):
-            earlier.cancelled = True
-
-        def saying(words: str, failed: bool = False) -> Values:
-            words = self.studio.without_paths(words)
-            return {self._view: gr.Image(None, visible=False), self._caption: _caption(words, failed=failed)}
-
-        is_missing = not values.get({"photo": "image", "file": "scene_file"}.get(values["source"], "room"))
-        if values["mode"] != "t2vm" or is_missing:
-            yield saying("")
+        session, choice, new_folder = session_of(visit), _choice_in(values), self.studio.scratch.new_folder
+        if not self._is_new(session, choice):
+            yield gr.skip()
             return
-        if values["source"] == "earlier":
-            yield saying("It goes on from the take that it continued, in that scene and from that pose.")
+        if choice.get("source") in (None, "earlier"):
+            goes_on = "It goes on from the take that it continued, in that scene and from that pose."
+            yield self._saying(goes_on * bool(choice))
             return
         try:
-            options = scene_options(values, self.studio.scratch.new_folder)
-            [job] = self.studio.submit(visit, [surveying(options, self.studio.scratch.new_folder())])
+            work = surveying(scene_options(choice, new_folder) | choice["options"], new_folder())
+            [job] = self.studio.submit(visit, [work])
         except Refusal as refusal:
-            yield saying(str(refusal), failed=True)
+            yield self._saying(str(refusal), failed=True)
             return
-        self._latest[session] = job
-        yield saying("Preparing the scene…")
+        self._unfinished[session] = job
+        yield self._saying("Preparing the scene…")
         job.done.wait()
-        if self._latest.get(session) is not job:
-            return
-        self._latest.pop(session, None)
-        if job.result is None:
-            yield saying(job.failure or "", failed=True)
-            return
-        picture, outlines, notes = job.result
-        words = (
-            "Click a thing to use it, or any spot to go there." if outlines else "Click a spot to go there."
+        with self._lock:
+            if is_latest := self._chosen.get(session) is choice:
+                self._unfinished.pop(session, None)
+        if not is_latest:
+            yield gr.skip()
+        elif job.result is None:
+            yield self._saying(job.failure or "", failed=True)
+        else:
+            yield self._showing(visit, job.result, choice["source"])
+
+    def _showing(self, visit: gr.Request, survey: Survey, source: str) -> Values:
+        hint = (
+            "Click a thing to use it, or a spot to go there."
+            if survey.outlines
+            else "Click a spot to go there."
         )
-        listed = [outline._asdict() for outline in outlines]
-        shown: Values = {self._caption: _caption(" ".join(notes) or words, listed, failed=bool(notes))}
-        if picture is not None:
-            shown[self._view] = gr.Image(
-                self.studio.picture_on_show(visit, self._view, picture),
-                visible=True,
-                height=_VIEW_HEIGHTS[values["source"]],
-            )
-        yield shown
+        listed = [outline._asdict() for outline in survey.outlines]
+        caption = _caption(" ".join(survey.notes) or hint, listed, failed=bool(survey.notes))
+        shown: Values = {self._caption: caption, self._plan: survey.plan}
+        if survey.first_view is not None:
+            picture = self.studio.picture_on_show(visit, self._view, survey.first_view)
+            shown[self._view] = gr.Image(picture, visible=True, height=_VIEW_HEIGHTS[source])
+        return shown
 
     def _viewable(self, upload: dict[str, Any], visit: gr.Request) -> Any:
         """Most browsers cannot show HEIC or TIFF, so those are swapped for an equal PNG."""

@@ -23,7 +23,7 @@ from egotwin_demo.ui.origins import LOOPBACK, OwnOriginOnly, origin_of
 from egotwin_demo.ui.page import build_page
 from egotwin_demo.ui.studio import Studio
 
-_SCRIPTS = ("page.js", "pointing.js", "room_view.js")
+_SCRIPTS = ("page.js", "pointing.js", "floor_plan.js", "room_view.js")
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 
 

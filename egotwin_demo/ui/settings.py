@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from egotwin_demo.errors import Refusal
-from egotwin_demo.pipeline.request import NAMED_POSES, POSES, Request
+from egotwin_demo.pipeline.request import MAX_WAYPOINTS, NAMED_POSES, POSES, Request
 from egotwin_demo.pipeline.take import (
     EARLIER,
     END_POSE,
@@ -21,15 +21,16 @@ from egotwin_demo.pipeline.take import (
 from egotwin_demo.ui.scene_sources import SceneSource
 from egotwin_demo.ui.studio import uploaded
 from egotwin_demo.ui.timeline import plan_options, rows_in
+from egotwin_demo.ui.video_picker import video_options
 
 FROM_FILE, ANY_POSE = "from a file", "any"
 SOURCES = {"photo": "photo", "file": "mesh or files", "room": "generated room", "earlier": "its earlier take"}
 # The controls that each mode uses, beside its uploads.
 SHARED = ("text_scale", "steps", "fps", "size", "fast")
 USED = {
-    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", "lens", *NAMED_POSES),
+    "t2vm": (*SHARED, "video_scale", "motion_scale", "seconds", "lens", "target", "waypoints"),
     "tm2v": (*SHARED, "motion_scale", "seconds", "lens"),
-    "tv2m": (*SHARED, "video_scale", "seconds"),
+    "tv2m": (*SHARED, "video_scale"),
 }
 _WITHOUT_CONTROLS = ("start_at", "ignore_obstacles", "free_feet", "motion_only")
 _UPLOADS: dict[str, dict[str, str]] = {
@@ -37,6 +38,33 @@ _UPLOADS: dict[str, dict[str, str]] = {
     "tm2v": {"image": "a photo", "motion": "a motion file"},
     "tv2m": {"video": "a video"},
 }
+TYPED = ("seed", "fov", "lens", "target", "waypoints")
+
+
+def typed_option(name: str, text: object) -> Any:
+    """The value of one of the `TYPED` options. Raises `Refusal` if a request cannot have it."""
+    if not (words := str(text or "").strip()):
+        return None
+    parts = words.replace(",", " ").replace(";", " ").split()
+    if name == "target" and len(parts) != 2:
+        raise Refusal("A target is two numbers from 0 to 1: how far across the picture, and how far down.")
+    if name == "waypoints" and len(parts) > 2 * MAX_WAYPOINTS:
+        raise Refusal(f"A take has at most {MAX_WAYPOINTS} waypoints.")
+    value = parts if name in ("target", "waypoints") else words
+    return getattr(Request(out=Path(), image=Path(), prompt="stand", **{name: value}), name)
+
+
+def pose_options(values: dict[str, Any], name: str) -> dict[str, Any]:
+    """Of the `pose` or the `end_pose`."""
+    what = "a start pose" if name == "pose" else "an end pose"
+    if values[name] == FROM_FILE:
+        file = uploaded(values[f"{name}_file"], f"a file for {what}")
+        return {name: file, f"{name}_frame": values[f"{name}_frame"]}
+    if values[name] == ANY_POSE:
+        return {}
+    if values[name] not in NAMED_POSES[name]:  # through the API it could be any path on this machine
+        raise Refusal(f"Choose {what}, or upload a file for it.")
+    return {name: values[name]}
 
 
 def scene_options(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
@@ -54,34 +82,24 @@ def options_of(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[s
     mode = values["mode"]
     if mode not in USED:
         raise Refusal("Choose what to start from.")
-    options = {name: values[name] for name in ("mode", *USED[mode])}
+    options = {name: values[name] for name in ("mode", "seed", "fov", *USED[mode])}
+    options |= {name: typed_option(name, options[name]) for name in TYPED if name in options}
     options |= {"prompt": values["prompt"] or "", "seconds": values["seconds"] or None}
-    typed = [name for name in ("seed", "fov", "lens") if name != "lens" or name in options]
-    options |= {name: str(values[name] or "").strip() or None for name in typed}
-    options |= {name: uploaded(values[name], what) for name, what in _UPLOADS[mode].items()}
-    if mode != "t2vm":
-        return options
+    if mode == "tv2m":
+        return options | video_options(values, "a video", new_folder)
+    if mode == "tm2v":
+        return options | {name: uploaded(values[name], what) for name, what in _UPLOADS[mode].items()}
     if values["source"] == "earlier":
         if values["earlier"] is None or not values["earlier"].exists():
             raise Refusal("Reopen the continued take from History first.")
         options |= {"continue_from": values["earlier"], "keep_earlier": values["keep_earlier"]}
-        values = values | {"pose": ANY_POSE}
     else:
-        options |= scene_options(values, new_folder)
+        options |= scene_options(values, new_folder) | pose_options(values, "pose")
     if "image" not in options:
         del options["fov"]
-    options["target"] = (values["target"] or "").replace(",", " ").split() or None
     if values["use_timeline"]:
         options |= {"prompt": ""} | plan_options(values["timeline"]["data"], new_folder())
-    for name, what in (("pose", "a start pose"), ("end_pose", "an end pose")):
-        if values[name] == FROM_FILE:
-            options[name] = uploaded(values[f"{name}_file"], f"a file for {what}")
-            options[f"{name}_frame"] = values[f"{name}_frame"]
-        elif values[name] == ANY_POSE:
-            del options[name]
-        elif values[name] not in NAMED_POSES[name]:  # through the API it could be any path on this machine
-            raise Refusal(f"Choose {what}, or upload a file for it.")
-    return options
+    return options | pose_options(values, "end_pose")
 
 
 def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
@@ -89,7 +107,7 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
     mode, pose, end = asked.get("mode", "t2vm"), asked.get("pose", "stand"), asked.get("end_pose") or ANY_POSE
     if mode not in tuple(USED):
         return {}
-    names = {"prompt", "seed", "target", "model", "fov", *USED["t2vm"]} - NAMED_POSES.keys()
+    names = {"prompt", "seed", "model", "fov", *USED["t2vm"]}
     given = (names | {"plan"}) & asked.keys()  # a plan stands in for the prompt
     stand_in: dict[str, Any] = {name: Path() for name in _UPLOADS[mode] or ["image"]}
     request = Request(out=Path(), **{name: asked[name] for name in given} | stand_in)
@@ -101,7 +119,10 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         **{name: f"{angle:g}" if (angle := getattr(request, name)) else "" for name in ("fov", "lens")},
         "use_timeline": bool(rows),
         "target": ", ".join(f"{part:g}" for part in request.target or ()),
-        "seconds": request.seconds or 0,
+        "waypoints": "; ".join(f"{x:g}, {z:g}" for x, z in request.waypoints or ()),
+        "seconds": 0 if mode == "tv2m" else request.seconds or 0,
+        "video_start": 0,
+        "video_seconds": request.seconds if mode == "tv2m" else None,
         "pose": pose if pose in POSES else FROM_FILE,
         "end_pose": end if end in (ANY_POSE, *NAMED_POSES["end_pose"]) else FROM_FILE,
     }

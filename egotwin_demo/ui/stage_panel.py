@@ -6,6 +6,7 @@ from typing import Any
 import gradio as gr
 
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.ui.messages import MessageLine
 from egotwin_demo.ui.scratch import copy_into
 from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, uploaded
 from egotwin_demo.ui.viewer import Viewer
@@ -27,6 +28,7 @@ class StagePanel:
             placeholder=_EXAMPLES[0],
         )
         self.stage = gr.Button("Stage it", variant="primary")
+        self.line = MessageLine(studio, "stage")
         with gr.Row(elem_classes="examples"):
             self.examples = [gr.Button(example, size="sm", min_width=0) for example in _EXAMPLES]
         self.eyes = gr.Radio(
@@ -74,13 +76,10 @@ class StagePanel:
             options |= {
                 who: uploaded(values[file], "a motion") for who, file in self.cast.items() if values[file]
             }
-            with self.studio.refusals_shown():
-                work = staging(self.studio.history(visit).new_folder(), options)
+            work = staging(self.studio.history(visit).new_folder(), options)
             yield from viewer.running(visit, values[self.prompt] or "A staged scene", [work])
 
-        inputs = self.inputs
-        gr.on([self.stage.click, self.prompt.submit], stage, inputs, viewer.outputs, **QUEUED)
+        staged = self.line.event(stage, self.inputs, viewer.outputs) | QUEUED
+        gr.on([self.stage.click, self.prompt.submit], **staged)
         for button in self.examples:
-            button.click(lambda words: words, button, self.prompt, **QUIET).then(
-                stage, inputs, viewer.outputs, **QUEUED
-            )
+            button.click(lambda words: words, button, self.prompt, **QUIET).then(**staged)

@@ -1,11 +1,10 @@
 """What every panel shares: the queue, the temporary files and each user's history."""
 
-import html
 import os
 import re
 import shutil
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,16 +100,6 @@ class Studio:
         for folder in sorted(folders, key=len, reverse=True):
             message = message.replace(folder + os.sep, "/folder/")
         return _FOLDERS.sub("", message)
-
-    @contextmanager
-    def refusals_shown(self, as_html: bool = True) -> Iterator[None]:
-        """The page reads an error as HTML, and an API client as text."""
-        try:
-            yield
-        except Refusal as refusal:
-            message = self.without_paths(str(refusal))
-            message = html.escape(message) if as_html else message
-            raise gr.Error(message, title="That did not work", print_exception=False) from refusal
 
     def submit(self, visit: gr.Request, works: list[Work]) -> list[Job]:
         return self.jobs.submit(session_of(visit), works)

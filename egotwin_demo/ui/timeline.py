@@ -24,10 +24,15 @@ def _segment(action: str, seconds: object) -> PlannedSegment:
     return PlannedSegment(action=action, seconds=length_s)
 
 
-def plan_options(rows: list[list[Any]], folder: Path) -> dict[str, Any]:
-    """A request's `plan`, which is written to `folder`, and its `seconds`. Each row is one segment."""
+def segments_in(rows: list[list[Any]]) -> list[PlannedSegment]:
+    """One for each row that has words."""
     cells = ([*row, None, None][:2] for row in rows)
-    segments = [_segment(words, seconds) for action, seconds in cells if (words := str(action or "").strip())]
+    return [_segment(words, seconds) for action, seconds in cells if (words := str(action or "").strip())]
+
+
+def plan_options(rows: list[list[Any]], folder: Path) -> dict[str, Any]:
+    """A request's `plan`, which is written to `folder`, and its `seconds`."""
+    segments = segments_in(rows)
     if not 1 <= len(segments) <= _MOST_ROWS:
         raise Refusal(f"The timeline needs from 1 to {_MOST_ROWS} actions.")
     (path := folder / "plan.json").write_text(Plan(segments=segments).model_dump_json(), "utf-8")

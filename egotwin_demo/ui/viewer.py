@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,17 @@ from typing import Any
 import gradio as gr
 from cachetools import LRUCache
 
+from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.ffmpeg import header_of
-from egotwin_demo.pipeline.take import GENERATED_VIDEO, MOTION, Take
+from egotwin_demo.pipeline.take import GENERATED_VIDEO, MOTION, SCENE, Take
 from egotwin_demo.ui.history import title_of, video_of
 from egotwin_demo.ui.jobs import Job
+from egotwin_demo.ui.messages import MessageLine
 from egotwin_demo.ui.orders import Order, order_row
 from egotwin_demo.ui.plots import gait_figure
 from egotwin_demo.ui.scratch import copy_into
-from egotwin_demo.ui.studio import QUIET, Studio, Values, Work, as_text, session_of
+from egotwin_demo.ui.studio import QUEUED, QUIET, Studio, Values, Work, as_text, session_of
 from egotwin_demo.ui.take_html import TRANSPORT, download_links, room_view, segment_table
 from egotwin_demo.ui.works import lifted_zip
 
@@ -30,6 +32,7 @@ _ABOUT_GENERATED = (
 _ON_CANCEL = """element.addEventListener("click", ({ target }) => {
     if (target.dataset.order) trigger("click", { order: target.dataset.order });
 });"""
+_IF_PLAN_IS_OPEN = """(take) => document.querySelector("#take-plan")?.offsetParent ? take : null"""
 
 
 class Viewer:
@@ -40,6 +43,7 @@ class Viewer:
         self.studio, self.shown, self.delete = studio, gr.Textbox(visible=False), delete
         self._orders: list[Order] = []
         self._last_shown: LRUCache[str, str] = LRUCache(200)  # each session's take, by name
+        self._grids: dict[str | None, Order] = {}  # each user's takes to choose from, which are in no history
         self._lock, self._panel_outputs = threading.Lock(), list[Any]()
         self.progress = gr.HTML(js_on_load=_ON_CANCEL, padding=False, elem_id="orders")
         self.status = gr.Markdown("Your take will play here.", elem_id="status")
@@ -62,6 +66,8 @@ class Viewer:
         with gr.Tabs() as self.tabs:
             with gr.Tab("3D view"):
                 self.space = gr.HTML(padding=False)
+            with gr.Tab("Route") as route:
+                self.plan = gr.HTML(padding=False, elem_id="take-plan")
             with gr.Tab("The network's own video"):
                 self.about_generated = gr.Markdown()
                 self.generated = gr.Video(
@@ -79,6 +85,7 @@ class Viewer:
                     label="Downloads", file_count="multiple", interactive=False, height=300, elem_id="files"
                 )
                 lifting = gr.Button("Lift to 3D: points, splats, a room GLB and frames")
+                lift_line = MessageLine(studio, "lift")
                 self.lifted = gr.File(label="The scene in 3D", interactive=False, visible=False)
         self.outputs = [
             self.shown,
@@ -101,7 +108,15 @@ class Viewer:
         ]
 
         self.progress.click(self._cancel, trigger_mode="multiple", **QUIET)
-        lifting.click(self._lift, self.shown, self.outputs, **QUIET)
+        lifting.click(**lift_line.event(self._lift, self.shown, self.outputs), **QUEUED)
+        drawing = {
+            "fn": self._route,
+            "inputs": self.shown,
+            "outputs": self.plan,
+            "trigger_mode": "always_last",
+        }
+        route.select(**drawing, **QUIET)
+        self.downloads.change(js=_IF_PLAN_IS_OPEN, **drawing, **QUIET)
 
     def outputs_with(self, *parts: Any) -> list[Any]:
         """For an event whose result also fills these parts of a panel."""
@@ -109,17 +124,24 @@ class Viewer:
         return [*self.outputs, *parts]
 
     def resume_on_load(self, page: gr.Blocks) -> None:
-        """A page that is opened or reloaded follows its user's unfinished orders. Call it last."""
+        """A page that is opened or reloaded shows its user's grid and unfinished orders. Call it last."""
 
         def resume(visit: gr.Request) -> Iterator[Values]:
             orders = self._unfinished(visit)
             for order in orders:
                 order.sessions.add(session_of(visit))
-            yield {self.progress: self._rows(visit)}
+            yield self._grid_of(visit) | {self.progress: self._rows(visit)}
             for order in orders:
                 yield from self._following(visit, order)
 
         page.load(resume, None, list({*self.outputs, *self._panel_outputs}), **QUIET)
+
+    def _grid_of(self, visit: gr.Request) -> Values:
+        order = self._grids.get(visit.username)
+        with suppress(Refusal):  # its files have expired
+            if order and order.show and (result := order.jobs[-1].result) is not None:
+                return order.show(result)
+        return {}
 
     def playing(self, video: Path | None) -> Values:
         """`video` is a temporary file."""
@@ -168,6 +190,8 @@ class Viewer:
             values[self.eyes] = gr.Video(str(view), visible=True)
         with self._lock:
             self._last_shown[session_of(visit)] = take.folder.name
+            if (grid := self._grids.get(visit.username)) and not grid.current:
+                del self._grids[visit.username]
         return values
 
     def _shown_before(self, visit: gr.Request) -> Values:
@@ -185,6 +209,18 @@ class Viewer:
             values[self.gait] = gait_figure(folder)
         return values
 
+    def _route(self, name: str | None, visit: gr.Request) -> str:
+        from egotwin_demo.pipeline.stored_state import read_state
+        from egotwin_demo.ui.floor_plan import FloorPlan
+
+        with suppress(Refusal):  # no take is on show, or it is damaged
+            take = self.studio.history(visit).open(name)
+            if not (take.folder / SCENE).exists():
+                return "This take has no scene to draw a floor plan of."
+            state, waypoints = read_state(take.folder), take.record["request"].get("waypoints")
+            return FloorPlan.of(state).with_walk(state.animation.motion.positions[:, HEAD], waypoints or ())
+        return ""
+
     def _early(self, visit: gr.Request, unfinished: Path) -> Values:
         """The body of a take whose video is still being made."""
         folder = self.studio.folder_on_show(visit, self.space)
@@ -200,18 +236,25 @@ class Viewer:
         title: str,
         works: list[Work],
         then: Callable[[Any], Values] | None = None,
+        key: Hashable = None,
+        is_grid: bool = False,
     ) -> Iterator[Values]:
         """Shows the jobs' progress, then what `then` makes of the last one's result, or else its take.
 
-        Of several jobs, the last joins what the others made.
+        Of several jobs, the last joins what the others made. Nothing is done while an order of the same
+        `key` is unfinished. Raises `Refusal` if a job fails.
         """
-
-        with self.studio.refusals_shown():
-            jobs = self.studio.submit(visit, works)
-        order = Order(title, visit.username, jobs, then, {session_of(visit)})
         with self._lock:
+            if key is not None and any(own.key == key for own in self._unfinished(visit)):
+                return
+            jobs = self.studio.submit(visit, works)
+            order = Order(title, visit.username, jobs, then, {session_of(visit)}, key)
             self._orders = [*(own for own in self._orders if own.current), order]
+            if is_grid:
+                self._grids[visit.username] = order
         yield from self._following(visit, order)
+        if order.failure:
+            raise Refusal(order.failure)
 
     def _unfinished(self, visit: gr.Request) -> list[Order]:
         return [order for order in self._orders if order.user == visit.username and order.current]
@@ -241,14 +284,13 @@ class Viewer:
             return
         order.cancel()
         cause = as_text(self.studio.without_paths(order.failure or ""))
-        why = f'<span class="failure" role="alert">{cause}</span>' if cause else "Cancelled."
+        why = f"{as_text(f'“{order.title}”')} failed. {cause}" if cause else "Cancelled."
         before = self._shown_before(visit) if bodies_shown else {}
         yield before | {self.progress: self._rows(visit), self.status: why}
 
     def _lift(self, name: str, visit: gr.Request) -> Iterator[Values]:
         """Its take is shown again with the file, since another may have been opened meanwhile."""
-        with self.studio.refusals_shown():
-            take = self.studio.history(visit).open(name)
+        take = self.studio.history(visit).open(name)
 
         def show(lifted: tuple[Path, list[str]]) -> Values:
             packed, notes = lifted
@@ -258,4 +300,4 @@ class Viewer:
             }
 
         work = partial(lifted_zip, take, self.studio.folder_for(visit, [take]))
-        yield from self.running(visit, "Lift to 3D", [work], show)
+        yield from self.running(visit, "Lift to 3D", [work], show, key=take.folder)

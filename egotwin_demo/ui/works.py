@@ -3,68 +3,117 @@
 import shutil
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from egotwin_demo.body.poses import preset_pose
-from egotwin_demo.formats.photo import read_photo
+from jaxtyping import UInt8
+
+from egotwin_demo.arrays import Array
 from egotwin_demo.pipeline.capture import capture_motion
 from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.generate import generate
+from egotwin_demo.pipeline.inputs import Inputs, read_inputs
 from egotwin_demo.pipeline.job import job_into
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.stage import stage_scene
 from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.scene.scene import Scene
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scene_sources import SceneSource
 from egotwin_demo.ui.studio import Work
+from egotwin_demo.ui.video_picker import VideoPart
+
+if TYPE_CHECKING:
+    from egotwin_demo.pipeline.first_view import Outline
+    from egotwin_demo.ui.floor_plan import FloorPlan
+
+
+class Survey(NamedTuple):
+    """What the page shows of a prepared scene. A photo is its own first view."""
+
+    first_view: UInt8[Array, "height width 3"] | None
+    outlines: list["Outline"]
+    notes: tuple[str, ...]
+    plan: "FloorPlan"
+
+
+def _with_video_path(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"video": part.path} if isinstance(part := options.get("video"), VideoPart) else options
+
+
+def _cut_video(options: dict[str, Any], job: Job) -> None:
+    if isinstance(part := options.get("video"), VideoPart):
+        part.prepare(job)
 
 
 def generating(out: Path, options: dict[str, Any]) -> Work:
     """Options are checked now, so that a refusal does not wait its turn. A `scene` is a `SceneSource`."""
     scene: SceneSource | None = options.get("scene")
     options = options | {"scene": scene.folder if scene else None}
-    request = Request(out=out, **options)
+    request = Request(out=out, **_with_video_path(options))
 
     def work(job: Job) -> Take:
         if scene:
             job.progress(0, "Reading the room")
             scene.prepared()
+        _cut_video(options, job)
         return generate(request, job.progress, lambda folder: setattr(job, "unfinished", folder))
 
     return work
 
 
 def surveying(options: dict[str, Any], home: Path) -> Work:
-    """Prepares the `image` or the `scene` for the takes to come.
+    """Prepares the `scene`, or the `image` with its `pose` and `fov`, for the takes to come."""
+    source: SceneSource | None = options.get("scene")
+    request = Request(out=home, prompt="stand", **options | {"scene": source and source.folder})
 
-    The job's result is the first view, or None for a photo, the outlines in it, and the scene's notes.
-    """
-
-    def work(job: Job) -> Any:
+    def work(job: Job) -> Survey:
         from egotwin_demo.pipeline.first_view import first_view, outlines
+        from egotwin_demo.pipeline.initial_state import InitialState
         from egotwin_demo.pipeline.scene_cache import load_scene
+        from egotwin_demo.ui.floor_plan import FloorPlan
 
-        if "scene" in options:
-            scene = load_scene(options["scene"].prepared())
-            return first_view(scene), outlines(scene), scene.notes
-        photo, on_step = read_photo(options["image"]), partial(job.progress, 0, "Reading the room")
-        from egotwin_demo.pipeline.loading import load_models  # only now, as it loads torch
-        from egotwin_demo.pipeline.scenes import photo_scene
-
-        with job_into(home) as folder:
-            scene = photo_scene(
-                load_models("compact"), photo, preset_pose("stand"), None, None, folder, on_step
-            )
-        return None, outlines(scene), scene.notes
+        given = load_scene(source.prepared()) if source else None
+        inputs = read_inputs(request)
+        scene = given or _scene_of_photo(inputs, request, job)
+        plan = FloorPlan.of(InitialState.in_scene(scene, inputs.start))
+        return Survey(first_view(scene) if given else None, outlines(scene), scene.notes, plan)
 
     return work
 
 
+def _scene_of_photo(inputs: Inputs, request: Request, job: Job) -> Scene:
+    from egotwin_demo.pipeline.loading import load_models  # only now, as it loads torch
+    from egotwin_demo.pipeline.scenes import photo_scene
+
+    assert inputs.photo is not None
+    models, on_step = load_models("compact"), partial(job.progress, 0, "Reading the room")
+    with job_into(request.out) as folder:
+        return photo_scene(models, inputs.photo, inputs.start, request.fov, None, folder, on_step)
+
+
 def capturing(out: Path, options: dict[str, Any]) -> Work:
-    request = CaptureRequest(out=out, **options)
-    return lambda job: capture_motion(request, job.progress)
+    request = CaptureRequest(out=out, **_with_video_path(options))
+
+    def work(job: Job) -> Take:
+        _cut_video(options, job)
+        return capture_motion(request, job.progress)
+
+    return work
+
+
+def lining_up(options: dict[str, Any]) -> Work:
+    """The job's result is the picture in which people are counted, and how many there are."""
+    request = CaptureRequest(out=Path(), **_with_video_path(options))
+
+    def work(job: Job) -> Any:
+        from egotwin_demo.pipeline.capturing import line_up  # only now, as it loads torch
+
+        _cut_video(options, job)
+        return line_up(request, job.progress)
+
+    return work
 
 
 def staging(out: Path, options: dict[str, Any]) -> Work:
