@@ -24,6 +24,7 @@ extra="[capture]" packages=(libegl1 libgl1 libgl1-mesa-dri)
 if [ "${1:-}" = test ]; then
   extra="[dev]"
   command -v chromium > /dev/null || packages+=(chromium)
+  command -v firefox > /dev/null || command -v firefox-esr > /dev/null || packages+=(firefox-esr)
   command -v npm > /dev/null || packages+=(npm)
   packages+=(blender python3-numpy nginx-light openssl)
 fi

@@ -1,4 +1,4 @@
-"""The app in a process of its own, and Chromium on it."""
+"""The app in a process of its own, and browsers on it."""
 
 import os
 import re
@@ -47,18 +47,40 @@ def running_app(home, *options):
             app.kill()
 
 
-@contextmanager
-def browsing(address, *switches, script=""):
-    """Fails if the page asks any other host for anything."""
+def launch_chromium(playwright, *switches):
     chromium = shutil.which("chromium")
     assert chromium, "these tests need Chromium on the PATH"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", *switches])
-        page, hosts = browser.new_page(viewport={"width": 1400, "height": 900}), set()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
-        page.add_init_script(script)
+    return playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", *switches])
+
+
+def launch_firefox(playwright):
+    """The system's own, through WebDriver BiDi."""
+    firefox = shutil.which("firefox") or shutil.which("firefox-esr")
+    assert firefox, "these tests need Firefox on the PATH"
+    return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+
+
+@contextmanager
+def tab_on(address, context, script=""):
+    """Fails if the page asks any other host for anything, or one of its scripts fails."""
+    page, hosts, errors = context.new_page(), set(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("request", lambda request: hosts.add(urlparse(request.url).hostname))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.add_init_script(script)
+    try:
         page.goto(address)
         yield page
-        browser.close()
-    assert hosts <= {"127.0.0.1", None}
+    finally:
+        page.close()
+    assert hosts <= {"127.0.0.1", None} and not errors
+
+
+@contextmanager
+def browsing(address, *switches):
+    with (
+        sync_playwright() as playwright,
+        launch_chromium(playwright, *switches) as browser,
+        tab_on(address, browser) as page,
+    ):
+        yield page

@@ -20,7 +20,8 @@ from starlette.datastructures import Headers
 
 from egotwin_demo import Refusal, Take
 from egotwin_demo.formats.scene_folder import SCENE_FILES
-from egotwin_demo.ui.compare_panel import differences
+from egotwin_demo.pipeline.take import MOTION, PHOTO
+from egotwin_demo.ui.differences import differences
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Jobs
 from egotwin_demo.ui.offered_models import OfferedModels
@@ -74,9 +75,21 @@ def test_a_cancelled_order_still_joins_what_it_has_made():
     assert [job.result for job in order.jobs + unbegun.jobs] == ["A", None, None, "joined", None, None]
 
 
-def test_two_takes_that_differ_only_in_their_photo_are_told_apart(take):
-    other = Take(take.folder, take.record | {"inputs": {"image": "0" * 64}})
-    assert [line.split("|")[1] for line in differences([take, other]).splitlines()[2:]] == [" Photo "]
+@pytest.mark.parametrize(
+    ("asked", "file", "row"),
+    [
+        ({"image": PHOTO}, PHOTO, "| Photo | one photo | another photo |"),
+        ({"motion": MOTION}, MOTION, "| Motion | one motion file | another motion file |"),
+        ({"mode": "capture"}, MOTION, "| Capture | one captured motion | another captured motion |"),
+    ],
+)
+def test_two_takes_that_differ_only_in_a_file_are_told_apart(tmp_path, asked, file, row):
+    takes = [Take(tmp_path / name, {"request": asked}) for name in "ab"]
+    for take in takes:
+        (take.folder / "source").mkdir(parents=True)
+        (take.folder / file).write_text(take.folder.name)
+    assert differences(takes).splitlines()[2:] == [row]
+    assert differences(takes[:1] * 2) == "Their settings are the same."
 
 
 def test_a_timeline_and_a_lens_come_back_from_their_take(take, tmp_path):
@@ -313,6 +326,12 @@ def test_behind_an_https_proxy_a_user_signs_in_watches_a_take_and_signs_out(take
 def test_the_api_takes_no_path_on_the_server(app, option):
     with pytest.raises(AppError, match="cannot name a file|must be one of"):
         client_of(app, "bob").predict({"prompt": "wave", option: str(ROOM_PHOTO)}, api_name="/generate")
+
+
+def test_the_api_refuses_in_a_plain_sentence(app):
+    with pytest.raises(AppError) as refusal:
+        client_of(app, "bob").predict({"prompt": "wave", "seed": "<a & b>"}, api_name="/generate")
+    assert refusal.value.message == "The value of seed cannot be '<a & b>': it must be a whole number."
 
 
 def test_the_api_takes_a_scene_and_a_plan_as_uploads(app, take, tmp_path):

@@ -35,6 +35,7 @@ def _keep_button(letter: str, candidate: Path) -> gr.Button:
 class ComparePanel:
     def __init__(self, studio: Studio) -> None:
         self.studio, self._keeping = studio, threading.Lock()
+        self.last_kept = gr.State(None)
         with gr.Group():
             self.pair = [gr.Dropdown([], label=f"Take {letter}", allow_custom_value=True) for letter in "AB"]
         self.compare = gr.Button("Compare the two", variant="primary")
@@ -145,6 +146,7 @@ class ComparePanel:
                         self.studio.history(visit).keep(Take.open(folders[index]))
                         mark.touch()
                 return {
+                    self.last_kept: str(mark),
                     viewer.status: f"Kept {LETTERS[index]}. It is in History.",
                     keeps[index]: _keep_button(LETTERS[index], folders[index]),
                 }
@@ -156,4 +158,6 @@ class ComparePanel:
         self.sweep.click(**self._sweep_line.event(sweep, swept, outputs), **QUEUED)
         self.compare.click(**self._compare_line.event(compare, self.pair, outputs), **QUEUED)
         for index, button in enumerate(keeps):
-            button.click(**keep_line.event(keeper(index), candidates, [viewer.status, button]), **QUIET)
+            button.click(
+                **keep_line.event(keeper(index), candidates, [viewer.status, button, self.last_kept]), **QUIET
+            )

@@ -129,18 +129,19 @@ class CreatePanel:
                 ]
             example_rows.append(row)
         with gr.Column() as with_body:
-            c["target"] = gr.Textbox(
-                label="Target",
-                info="A click on the picture sets it, and a click on its mark clears it",
-                placeholder="None",
-                elem_id="target",
-            )
-            c["waypoints"] = gr.Textbox(
-                label="Waypoints",
-                info="Clicks on the floor plan set them. Each is x, z in metres, with semicolons between",
-                placeholder="None",
-                elem_id="waypoints",
-            )
+            with gr.Row():
+                c["target"] = gr.Textbox(
+                    label="Target",
+                    info="A click on the picture sets it",
+                    placeholder="None",
+                    elem_id="target",
+                )
+                c["waypoints"] = gr.Textbox(
+                    label="Waypoints",
+                    info="Clicks on the floor plan set them",
+                    placeholder="x, z; x, z, in metres",
+                    elem_id="waypoints",
+                )
             c |= pose_picker(studio, "end_pose")
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
@@ -177,6 +178,7 @@ class CreatePanel:
                 label="Seed",
                 info="The same seed gives the same take",
                 placeholder="Empty: a new one each time",
+                elem_id="seed",
             )
             c["fps"] = gr.Radio(
                 list(FRAME_RATES),

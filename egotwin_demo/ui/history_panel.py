@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 
 from egotwin_demo.errors import Refusal
+from egotwin_demo.ui.compare_panel import ComparePanel
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.history import title_of
 from egotwin_demo.ui.jobs import Job
@@ -46,11 +47,11 @@ class HistoryPanel:
         viewer: Viewer,
         create: CreatePanel,
         stage: StagePanel,
-        other_lists: list[Any],
+        compare: ComparePanel,
         stale_on: list[Any],
     ) -> None:
         """`stale_on` are the events after which the lists are read again."""
-        listing = [self.gallery, self.pictured, self.chosen, self.undo, *other_lists]
+        listing = [self.gallery, self.pictured, self.chosen, self.undo, *compare.pair]
 
         def listed(shown: str | None, visit: gr.Request) -> Values:
             history = self.studio.history(visit)
@@ -73,13 +74,13 @@ class HistoryPanel:
             return values | {
                 menu: gr.Dropdown(choices, value=value)
                 for menu, value in zip(
-                    [self.chosen, *other_lists], [shown or newest[0], newest[1], newest[0]], strict=True
+                    [self.chosen, *compare.pair], [shown or newest[0], newest[1], newest[0]], strict=True
                 )
             }
 
         def refreshed(shown: str | None, visit: gr.Request) -> Values:
             """After any job. What is chosen for a comparison stays."""
-            return {part: value for part, value in listed(shown, visit).items() if part not in other_lists}
+            return {part: value for part, value in listed(shown, visit).items() if part not in compare.pair}
 
         def reopen(name: str, visit: gr.Request) -> Values:
             take = self.studio.history(visit).open(name)
@@ -128,8 +129,7 @@ class HistoryPanel:
 
         opened = [*viewer.outputs, *create.outputs, *stage.inputs, self.chosen]
         gr.on(stale_on, listed, viewer.shown, listing, **QUIET)
-        # Two takes can leave the same words in the status, but not the same links.
-        finished = [viewer.status.change, viewer.downloads.change]
+        finished = [viewer.downloads.change, compare.last_kept.change]
         gr.on(finished, refreshed, viewer.shown, listing, trigger_mode="always_last", **QUIET)
         event = self.line.event
         self.reopen.click(**event(reopen, self.chosen, opened), **QUIET)

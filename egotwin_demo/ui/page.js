@@ -38,7 +38,7 @@
 
   // Offers a segment's words and those after it, for "Redo from the playhead".
   async function reword(words) {
-    [...document.querySelectorAll("#viewer [role=tab], #viewer .overflow-dropdown button")].find((tab) => tab.textContent.trim() == "Extend or redo").click();
+    [...document.querySelectorAll("#viewer [role=tab]")].find((tab) => tab.textContent.trim() == "Extend or redo").click();
     let field;
     while (!(field = find("#next :is(textarea, input)"))?.offsetParent) await new Promise(requestAnimationFrame);
     field.value = words;

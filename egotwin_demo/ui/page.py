@@ -58,7 +58,7 @@ def build_page(studio: Studio) -> gr.Blocks:
         capture.wire(viewer, create, tabs)
         stage.wire(viewer)
         compare.wire(viewer, create)
-        history.wire(viewer, create, stage, compare.pair, [comparing.select, remembering.select])
+        history.wire(viewer, create, stage, compare, [comparing.select, remembering.select])
         viewer.resume_on_load(page)
         for block in list(page.blocks.values()):
             if isinstance(block, gr.File | gr.Image) and block.visible and block.interactive is not False:

@@ -32,7 +32,6 @@ def _cast_of(folder: Path) -> tuple[list[Motion], float]:
 
 
 def gait_figure(folder: Path) -> go.Figure:
-    """The folder may be unfinished, if it has its motion."""
     cast, fps = _cast_of(folder)
     contacts = detect_contacts(cast[0]).reshape(-1, 2, 2).max(2)
     seconds = np.arange(len(cast[0])) / fps

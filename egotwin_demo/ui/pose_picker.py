@@ -45,7 +45,7 @@ def pose_picker(studio: Studio, option: str) -> dict[str, Any]:
     )
     with gr.Row(visible=False) as from_file:
         with gr.Column(min_width=170):
-            file = gr.File(label="BVH, GLB, NPZ, NPY", height=130)
+            file = gr.File(label="BVH, GLB, NPZ, NPY", height=130, elem_id=f"{option}-file")
             line = MessageLine(studio, option)
             frame = gr.Slider(0, 1, 0, step=1, label="Frame")
         preview = gr.Image(

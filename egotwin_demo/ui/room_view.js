@@ -226,14 +226,17 @@
     }
   }
 
-  function follow(now) {
-    requestAnimationFrame(follow);
+  function follow() {
     const box = document.querySelector("#room-view"), canvas = box?.querySelector("canvas");
-    if (!canvas?.offsetParent || canvas.getBoundingClientRect().top > innerHeight) return;
+    const isInView = canvas?.offsetParent && canvas.getBoundingClientRect().top < innerHeight;
+    // Asking for every frame keeps the browser busy, even with nothing to draw.
+    if (isInView && current.view) requestAnimationFrame(follow);
+    else setTimeout(follow, 100);
+    if (!isInView) return;
     if (canvas != current.canvas) open(box, canvas);
     // Until there is a video, it plays by itself.
     const video = document.querySelector("#take video"), { view } = current;
-    view?.draw(video?.duration ? video.currentTime : (Math.floor(now / 125) / 8) % (lengthOf(view.file) + 0.5));
+    view?.draw(video?.duration ? video.currentTime : (Math.floor(performance.now() / 125) / 8) % (lengthOf(view.file) + 0.5));
   }
-  requestAnimationFrame(follow);
+  follow();
 })();

@@ -32,14 +32,18 @@ def _caption(words: str, outlines: object = (), failed: bool = False) -> str:
     return f'<div id="things" data-outlines="{listed}"><span {role}>{html.escape(words)}</span></div>'
 
 
-def _route(plan: Any, typed: str) -> tuple[str, Any]:
-    """The `FloorPlan` with the route through these waypoints, and the switch that shows it."""
+def _route(plan: Any, typed: str) -> tuple[str, str, Any]:
+    """The `FloorPlan` with the route through these waypoints, its caption, and the switch that shows it."""
     try:
         waypoints, refusal = typed_option("waypoints", typed) or (), ""
     except Refusal as error:
         waypoints, refusal = (), alert(str(error))
-    count = f", {len(waypoints)} waypoint{'s' * (len(waypoints) > 1)}" * bool(waypoints)
-    return plan.with_route_through(waypoints) + refusal if plan else "", gr.update(label=f"Floor plan{count}")
+    drawing, caption = plan.with_route_through(waypoints) if plan else ("", "")
+    return (
+        drawing,
+        refusal or caption,
+        gr.update(label="Floor plan" + f" ({len(waypoints)})" * bool(waypoints)),
+    )
 
 
 def _choice_in(values: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +75,7 @@ class ScenePicker:
             elem_id="source",
             elem_classes="inline",
         )
-        with gr.Column() as self._with_photo:
+        with gr.Column(elem_id="with-photo") as self._with_photo:
             self.image = gr.Image(
                 label="First-person photo or 360° panorama",
                 type="filepath",
@@ -99,7 +103,8 @@ class ScenePicker:
         )
         self._plan, self._drawn_plan = gr.State(None), gr.HTML(padding=False, elem_id="route-plan")
         with gr.Row(elem_id="under-scene") as self._under:
-            self._caption = gr.HTML(_caption(""), padding=False)
+            self._caption = gr.HTML(_caption(""), padding=False, elem_id="scene-caption")
+            self._plan_caption = gr.HTML(padding=False, elem_id="route-caption")
             self._show_plan = gr.Checkbox(label="Floor plan", container=False, elem_id="show-plan")
         self.controls: dict[str, Any] = {
             "source": self.source,
@@ -138,7 +143,7 @@ class ScenePicker:
         drawing = {
             "fn": _route,
             "inputs": [self._plan, waypoints],
-            "outputs": [self._drawn_plan, self._show_plan],
+            "outputs": [self._drawn_plan, self._plan_caption, self._show_plan],
         }
         prepared = gr.on(changes, prepare, set(c.values()), shown, trigger_mode="multiple", **RAW)
         prepared.then(trigger_mode="always_last", **drawing, **QUIET)

@@ -7,6 +7,7 @@ import secrets
 import sys
 import threading
 import time
+import webbrowser
 from pathlib import Path
 
 import gradio as gr
@@ -58,17 +59,12 @@ def _logins(local_only: bool, users: str | None) -> list[tuple[str, str]] | None
     return logins
 
 
-def serve(
-    host: str,
-    port: int,
-    takes: Path | None,
-    users: str | None,
-    models: OfferedModels,
-    public_url: str | None = None,
-) -> None:
+def launch(
+    studio: Studio, host: str, port: int, users: str | None = None, public_url: str | None = None
+) -> gr.Blocks:
+    """Returns once the page is being served."""
     public_origin = origin_of(public_url) if public_url else None
     login, here = _logins(host in LOOPBACK and not public_url, users), Path(__file__).parent
-    studio = Studio((takes or user_data_path("egotwin") / "takes").absolute(), models)
     page = build_page(studio)
     # System fonts: Gradio's default ones come from another host.
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
@@ -78,7 +74,6 @@ def serve(
             server_port=port,
             auth=login,
             share=False,
-            inbrowser=not public_url,
             root_path=public_url,
             trusted_origins=public_origin,
             app_kwargs={
@@ -103,7 +98,22 @@ def serve(
         )
     except OSError as error:
         raise Refusal(f"Cannot listen on {host}:{port}; choose another port with --port.") from error
+    return page
+
+
+def serve(
+    host: str,
+    port: int,
+    takes: Path | None,
+    users: str | None,
+    models: OfferedModels,
+    public_url: str | None = None,
+) -> None:
+    studio = Studio((takes or user_data_path("egotwin") / "takes").absolute(), models)
+    page = launch(studio, host, port, users, public_url)
     print(f"Takes are kept in {studio.takes}\nEgoTwin is at {public_url or page.local_url}", flush=True)
+    if not public_url:
+        webbrowser.open(page.local_url)
     studio.jobs.submit("warm-up", [_warm_up])
     threading.Thread(target=_purge_deleted_takes, args=[studio], daemon=True).start()
     try:

@@ -67,17 +67,18 @@ def pose_options(values: dict[str, Any], name: str) -> dict[str, Any]:
     return {name: values[name]}
 
 
-def scene_options(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
+def scene_options(values: dict[str, Any], new_folder: Callable[..., Path]) -> dict[str, Any]:
     """The `image`, or a `SceneSource` as the `scene`."""
     if values["source"] == "room":
-        return {"scene": SceneSource.of_room(values["room"], values["room_seed"], new_folder())}
+        kind, seed = values["room"], values["room_seed"] or 0
+        return {"scene": SceneSource.of_room(kind, seed, new_folder(f"room {kind} {seed}"))}
     if values["source"] == "file":
         files = [uploaded(own, "a scene's files") for own in values["scene_file"] or [None]]
         return {"scene": SceneSource.of_uploads(*files)}
     return {"image": uploaded(values["image"], "a photo")}
 
 
-def options_of(values: dict[str, Any], new_folder: Callable[[], Path]) -> dict[str, Any]:
+def options_of(values: dict[str, Any], new_folder: Callable[..., Path]) -> dict[str, Any]:
     """From the controls' raw values."""
     mode = values["mode"]
     if mode not in USED:

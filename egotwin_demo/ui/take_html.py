@@ -21,14 +21,14 @@ def _url(path: Path) -> str:
     return "gradio_api/file=" + quote(path.as_posix())
 
 
-def download_links(folder: Path) -> str:
-    """`folder` holds the served copies of a take's files."""
+def download_links(take: Take, folder: Path) -> str:
+    """`folder` holds the served copies of its files."""
     links = (
         f'<a href="{_url(folder / name)}" download="{name}">{name}</a>'
         for name in _MAIN_DOWNLOADS
         if (folder / name).exists()
     )
-    return f'<div id="downloads">Download {" ".join(links)}</div>'
+    return f'<div id="downloads" data-take="{take.folder.name}">Download {" ".join(links)}</div>'
 
 
 def room_view(glb: Path) -> str:

@@ -11,10 +11,9 @@ from typing import Any
 import gradio as gr
 from cachetools import LRUCache
 
-from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.errors import UNREADABLE_ARRAYS, Refusal
 from egotwin_demo.formats.ffmpeg import header_of
-from egotwin_demo.pipeline.take import GENERATED_VIDEO, MOTION, SCENE, Take
+from egotwin_demo.pipeline.take import GENERATED_VIDEO, Take
 from egotwin_demo.ui.history import title_of, video_of
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.messages import MessageLine
@@ -32,7 +31,9 @@ _ABOUT_GENERATED = (
 _ON_CANCEL = """element.addEventListener("click", ({ target }) => {
     if (target.dataset.order) trigger("click", { order: target.dataset.order });
 });"""
-_IF_PLAN_IS_OPEN = """(take) => document.querySelector("#take-plan")?.offsetParent ? take : null"""
+_IF_A_CHART_IS_OPEN = """(take) =>
+    [...document.querySelectorAll("#take-plan, #gait")].some((chart) => chart.offsetParent) ? take : null"""
+_PROGRESS_SECONDS = 0.4
 
 
 class Viewer:
@@ -78,8 +79,8 @@ class Viewer:
                     buttons=["download"],
                     elem_id="generated",
                 )
-            with gr.Tab("Speed and feet"):
-                self.gait = gr.Plot(show_label=False)
+            with gr.Tab("Speed and feet") as gait:
+                self.gait = gr.Plot(show_label=False, elem_id="gait")
             with gr.Tab("Files"):
                 self.files = gr.File(
                     label="Downloads", file_count="multiple", interactive=False, height=300, elem_id="files"
@@ -101,7 +102,6 @@ class Viewer:
             self.space,
             self.about_generated,
             self.generated,
-            self.gait,
             self.files,
             self.lifted,
             self.beside,
@@ -109,14 +109,10 @@ class Viewer:
 
         self.progress.click(self._cancel, trigger_mode="multiple", **QUIET)
         lifting.click(**lift_line.event(self._lift, self.shown, self.outputs), **QUEUED)
-        drawing = {
-            "fn": self._route,
-            "inputs": self.shown,
-            "outputs": self.plan,
-            "trigger_mode": "always_last",
-        }
-        route.select(**drawing, **QUIET)
-        self.downloads.change(js=_IF_PLAN_IS_OPEN, **drawing, **QUIET)
+        # The charts are drawn only while one of them is in view.
+        drawing = {"fn": self._charts, "inputs": self.shown, "outputs": [self.plan, self.gait]} | QUIET
+        gr.on([route.select, gait.select], trigger_mode="always_last", **drawing)
+        self.downloads.change(js=_IF_A_CHART_IS_OPEN, trigger_mode="always_last", **drawing)
 
     def outputs_with(self, *parts: Any) -> list[Any]:
         """For an event whose result also fills these parts of a panel."""
@@ -153,7 +149,7 @@ class Viewer:
 
     def cleared(self) -> Values:
         """With no take on show."""
-        return dict.fromkeys((self.shown, self.gait, self.files, self.generated)) | {
+        return dict.fromkeys((self.shown, self.files, self.generated)) | {
             **dict.fromkeys((self.downloads, self.segments, self.space, self.about_generated), ""),
             **self.playing(None),
             self.delete: gr.Button("Delete", interactive=False),
@@ -171,13 +167,13 @@ class Viewer:
         values = (
             self.cleared()
             | self.playing(video and folder / video.name)
-            | self._bodies(folder)
+            | self._room_view(folder)
             | {
                 self.shown: take.folder.name,
                 self.delete: gr.Button(f"Delete “{title_of(take)}”", interactive=True),
                 self.status: " ".join([lead, seed, *map(as_text, take.notes)]),
                 self.files: [str(whole), *files],
-                self.downloads: download_links(folder),
+                self.downloads: download_links(take, folder),
                 self.segments: segment_table(take),
                 self.about_generated: "This take has none.",
             }
@@ -201,34 +197,27 @@ class Viewer:
             return self.showing(visit, self.studio.history(visit).open(name))
         return self.cleared()
 
-    def _bodies(self, folder: Path) -> Values:
-        """The 3D view and the plots, from served copies of a take's files."""
+    def _room_view(self, folder: Path) -> Values:
+        """From served copies of a take's files."""
         glb = folder / ("motion.glb" if (folder / "motion.glb").exists() else "scene.glb")
-        values: Values = {self.space: room_view(glb) if glb.exists() else ""}
-        with suppress(*UNREADABLE_ARRAYS):  # its files can still be saved
-            values[self.gait] = gait_figure(folder)
-        return values
+        return {self.space: room_view(glb) if glb.exists() else ""}
 
-    def _route(self, name: str | None, visit: gr.Request) -> str:
-        from egotwin_demo.pipeline.stored_state import read_state
-        from egotwin_demo.ui.floor_plan import FloorPlan
+    def _charts(self, name: str | None, visit: gr.Request) -> tuple[str, Any]:
+        """The take's floor plan, and its speed and feet."""
+        from egotwin_demo.ui.floor_plan import plan_of_take
 
-        with suppress(Refusal):  # no take is on show, or it is damaged
+        with suppress(Refusal, *UNREADABLE_ARRAYS):  # no take is on show, or it is damaged
             take = self.studio.history(visit).open(name)
-            if not (take.folder / SCENE).exists():
-                return "This take has no scene to draw a floor plan of."
-            state, waypoints = read_state(take.folder), take.record["request"].get("waypoints")
-            return FloorPlan.of(state).with_walk(state.animation.motion.positions[:, HEAD], waypoints or ())
-        return ""
+            return plan_of_take(take), gait_figure(take.folder)
+        return "", None
 
     def _early(self, visit: gr.Request, unfinished: Path) -> Values:
         """The body of a take whose video is still being made."""
         folder = self.studio.folder_on_show(visit, self.space)
         with suppress(OSError):  # it was finished and moved meanwhile
-            for name in (MOTION, "motion.glb"):
-                copy_into(folder, unfinished / name)
+            copy_into(folder, unfinished / "motion.glb")
         waiting = {self.status: "The body is made, and its video follows."}
-        return self.cleared() | self._bodies(folder) | waiting
+        return self.cleared() | self._room_view(folder) | waiting
 
     def running(
         self,
@@ -276,7 +265,7 @@ class Viewer:
             if job.unfinished and job not in bodies_shown:
                 bodies_shown.add(job)
                 yield self._early(visit, job.unfinished)
-            job.done.wait(0.15)
+            job.done.wait(_PROGRESS_SECONDS)
         if (result := order.jobs[-1].result) is not None and not order.failure:
             made_in = f"Made in {time.monotonic() - (order.jobs[0].started or 0):.0f} s."
             shown = order.show(result) if order.show else self.showing(visit, result, made_in)
