@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlparse
 
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 
 PATIENCE_MS = 120_000
@@ -53,11 +54,27 @@ def launch_chromium(playwright, *switches):
     return playwright.chromium.launch(executable_path=chromium, args=["--disable-quic", *switches])
 
 
-def launch_firefox(playwright):
-    """The system's own, through WebDriver BiDi."""
+@contextmanager
+def firefox_on(address, home):
+    """Playwright drives only its own build of Firefox, so the system's is driven by Marionette."""
     firefox = shutil.which("firefox") or shutil.which("firefox-esr")
     assert firefox, "these tests need Firefox on the PATH"
-    return playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+    saving = {"browser.download.folderList": 2, "browser.download.dir": str(home)}
+    options = {
+        "headless": True,
+        "prefs": saving,
+        "workspace": str(home),
+        "gecko_log": str(home / "gecko.log"),
+    }
+    browser = Marionette(bin=firefox, port=free_port(), **options)
+    try:
+        browser.start_session()
+        browser.timeout.implicit = PATIENCE_MS / 1000
+        browser.set_window_rect(width=1280, height=900)
+        browser.navigate(address)
+        yield browser
+    finally:
+        browser.cleanup()
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_MS / 1000
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.1)
 
 
 def set_slider(page, label, value):

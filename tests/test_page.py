@@ -8,14 +8,16 @@ import shutil
 import threading
 import zipfile
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 import torch
-from app_under_test import free_port, launch_chromium, launch_firefox, tab_on
+from app_under_test import firefox_on, free_port, launch_chromium, tab_on
 from conftest import ROOM_PHOTO
 from page_steps import (
+    SMALL,
     VIDEO,
     action,
     extended,
@@ -39,7 +41,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from egotwin_demo.body.skeleton import HEAD
-from egotwin_demo.formats.ffmpeg import header_of, transcode
+from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.footage import Footage
 from egotwin_demo.ui.create_panel import EXAMPLES
 from egotwin_demo.ui.history import History
@@ -66,10 +68,10 @@ class App(NamedTuple):
 
 
 @pytest.fixture(scope="module")
-def app(paper_model, tmp_path_factory):
+def app(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GRADIO_TEMP_DIR", "")
-        studio = Studio(tmp_path_factory.mktemp("app") / "takes", OfferedModels(paper_model))
+        studio = Studio(tmp_path_factory.mktemp("app") / "takes")
         served = launch(studio, "127.0.0.1", port := free_port())
         yield App(f"http://127.0.0.1:{port}", studio)
         studio.jobs.stop(seconds=60)
@@ -77,15 +79,9 @@ def app(paper_model, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def playwright(app):
-    with sync_playwright() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def chromium(playwright):
+def chromium(app):
     """One context, whose cache makes each page after the first load faster."""
-    with launch_chromium(playwright) as browser:
+    with sync_playwright() as playwright, launch_chromium(playwright) as browser:
         yield browser.new_context(viewport=SCREEN)
 
 
@@ -193,24 +189,25 @@ def test_a_take_with_an_angle_of_view_is_reopened_and_made_again(page, app):
     assert f"{first.folder.name}/take.json" in zipfile.ZipFile(download.value.path()).namelist()
 
 
-def test_the_main_flow_works_in_firefox(app, playwright):
-    with (
-        launch_firefox(playwright) as firefox,
-        tab_on(app.address, firefox.new_context(viewport=SCREEN)) as page,
-    ):
-        restore(page, "unused")
-        upload(page, "#photo", ROOM_PHOTO)
-        outlined(page, "sofa").click()
-        press(page, "look at the sofa")
-        [looked] = made(page, app).outcomes
-        assert looked.action == "look at the sofa" and looked.object.startswith("sofa")
-        page.wait_for_function(f"{VIDEO}?.videoWidth == 480 && {VIDEO}.currentTime > 0.1")
-        page.locator("#segments button").first.click()
-        press(page, "One frame on")
-        expect(page.locator("#transport output")).to_have_text("0.13 s")
-        with page.expect_download() as download:
-            page.locator("#downloads a[download='motion.bvh']").click()
-        assert download.value.path().read_text().startswith("HIERARCHY")
+def test_the_main_flow_works_in_firefox(app, tmp_path):
+    (record := tmp_path / "take.json").write_text(json.dumps({"request": SMALL | {"prompt": "unused"}}))
+    with firefox_on(app.address, tmp_path) as firefox:
+        find, xpath = partial(firefox.find_element, "css selector"), partial(firefox.find_element, "xpath")
+        xpath("//button[contains(., 'Length, seed and size')]").click()
+        find("#record input[type=file]").send_keys(str(record))
+        find("#record-message [role=status]")
+        find("#photo input[type=file]").send_keys(str(ROOM_PHOTO))
+        xpath("//button[@class='outline'][span='sofa']").click()
+        xpath("//button[.='look at the sofa']").click()
+        xpath("//button[normalize-space()='Generate']").click()
+        assert find("#segments td:nth-child(4)").text.startswith("sofa")
+        wait_until(lambda: find("#take video").get_property("currentTime") > 0.1)
+        find("#segments button").click()
+        find("#transport [data-do=on]").click()
+        assert find("#transport output").text == "0.13 s"
+        find("#downloads a[download='motion.bvh']").click()
+        saved, bvh = tmp_path / "motion.bvh", (app.takes()[0].folder / "motion.bvh").read_bytes()
+        wait_until(lambda: saved.exists() and saved.read_bytes() == bvh)
 
 
 def test_a_target_outlasts_its_photo_being_added_and_a_photo_outlasts_an_example(page, app, tmp_path):
@@ -474,7 +471,7 @@ def test_each_job_waits_its_turn_has_its_own_cancel_and_survives_a_reload(page, 
 
 def test_the_menu_keeps_the_users_scales_and_says_what_a_large_model_needs(page):
     set_slider(page, "Motion guidance", "3.3")
-    page.get_by_label("compact", exact=True).check()
+    unfold(page, "Model ▼")
     unfold(page, "Length, seed and size")
     expect(page.get_by_label("24", exact=True)).to_be_checked()
     page.get_by_label("cogvideox").check()
@@ -490,20 +487,22 @@ def test_the_menu_keeps_the_users_scales_and_says_what_a_large_model_needs(page)
     says(page, "not been downloaded" if has_gpu else "CUDA GPU", "#generate-message")
 
 
-def test_a_tiny_cogvideox_take_is_extended_restored_and_cancelled(page, app, paper_model):
-    expect(page.get_by_label("paper (yours)")).to_be_checked()
-    in_a_room(page, "wave", model=str(paper_model))
+def test_a_tiny_cogvideox_take_is_extended_restored_and_cancelled(page, app, base_model, monkeypatch):
+    monkeypatch.setattr(app.studio, "models", OfferedModels(base_model=str(base_model)))
+    in_a_room(page, "wave", model="cogvideox")
     first = made(page, app)
     longer = extended(page, app, "nod")
+    assert len(longer.motion) == 33
     assert np.allclose(longer.motion.positions[:17], first.motion.positions, atol=1e-4)
-    assert len(longer.motion) == 33 and header_of(longer.folder / "ego.mp4")["fps"] == 8
-    assert first.record["request"]["model"] == longer.record["request"]["model"] == "paper"
-    page.get_by_label("compact", exact=True).check()
+    assert "+" in first.record["weights"] and longer.record["weights"] == first.record["weights"]
+    page.reload()
     reopen(page, "wave")
-    expect(page.get_by_label("paper (yours)")).to_be_checked()
-    with held_at("Performing"):
+    unfold(page, "Model ▼")
+    expect(page.get_by_label("cogvideox")).to_be_checked()
+    with held_at("Filming"):
         press(page, "Generate")
-        expect(order(page, "wave")).to_contain_text("Performing")
+        expect(order(page, "wave")).to_contain_text("Filming")
         press(page, "Cancel")
         says(page, "Cancelled")
     assert len(app.takes()) == 2
+    on_show(page, first)

@@ -166,6 +166,16 @@ def studio(monkeypatch, tmp_path):
     return Studio(tmp_path / "my takes", OfferedModels(tmp_path / "my runs/first"))
 
 
+def test_a_trained_folder_is_first_in_the_menu_and_is_found_again_by_its_takes_record(studio):
+    models = studio.models
+    assert list(models.by_name) == ["first (yours)", "compact", "cogvideox"]
+    assert [models.name_of(name) for name in ("first", "compact", "other")] == [
+        "first (yours)",
+        "compact",
+        None,
+    ]
+
+
 def test_a_takes_zip_serves_as_a_scene_and_other_files_say_why_not(take, tmp_path):
     take.write_zip(tmp_path / "take.zip")
     folder = SceneSource.of_uploads(tmp_path / "take.zip").prepared()

@@ -54,7 +54,7 @@ def check_as_typed(field: gr.Textbox, check: Callable[[str], object]) -> None:
         try:
             check(text)
         except Refusal as refusal:
-            return gr.update(info=alert(str(refusal)))
+            return gr.update(info=f"**{refusal}**")  # page.css makes it red
         return gr.update(info=field.info)
 
     field.change(described, field, field, trigger_mode="always_last", **QUIET)

@@ -35,7 +35,7 @@ class Scratch:
         self._made_from: dict[Path, list[Path]] = {}
 
     def new_folder(self, key: str | None = None) -> Path:
-        """It is served to nobody until it is granted. A `key` gives the same folder again, while that lasts."""
+        """It is served to nobody until it is granted. A `key` gives the same folder while that lasts."""
         folder = self.folder / (uuid.uuid5(uuid.NAMESPACE_OID, key) if key else uuid.uuid4()).hex
         folder.mkdir(parents=True, exist_ok=True)
         self.let_go(folder)

@@ -25,7 +25,9 @@ from egotwin_demo.ui.scratch import Scratch
 Work = Callable[[Job], Any]
 Values = dict[Any, Any]
 # For events that only serve the page. The queue is ours, so Gradio's need not hold any back.
-QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": None}
+QUIET: dict[str, Any] = {"api_visibility": "private", "concurrency_limit": None}
+# Even with its progress hidden, each output would run a timer in every frame that the browser draws.
+QUIET |= {"show_progress": "hidden", "show_progress_on": []}
 # Gradio would open and re-save a photo, which loses its lens and fails before we can say why.
 RAW: dict[str, Any] = QUIET | {"preprocess": False}
 # A press during a job waits its turn. Gradio would drop it.
