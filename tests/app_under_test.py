@@ -66,7 +66,7 @@ def firefox_on(address, home):
         "workspace": str(home),
         "gecko_log": str(home / "gecko.log"),
     }
-    browser = Marionette(bin=firefox, port=free_port(), **options)
+    browser = Marionette(bin=firefox, app="fxdesktop", port=free_port(), **options)
     try:
         browser.start_session()
         browser.timeout.implicit = PATIENCE_MS / 1000

@@ -87,9 +87,12 @@ def chromium(app):
 
 @pytest.fixture
 def page(app, chromium):
-    """With an empty history."""
     with tab_on(app.address, chromium, IDLE) as opened:
         yield opened
+
+
+@pytest.fixture(autouse=True)
+def empty_history(app):
     app.studio.jobs.stop(seconds=60)
     shutil.rmtree(app.studio.takes, ignore_errors=True)
 
@@ -379,8 +382,8 @@ def test_a_timeline_is_one_take_that_can_be_reworded_and_made_again(page, app):
     says(page, "Give the seconds in the timeline as a number", "#timeline-message")
     type_in_cell(page, 0, 1, "1")
     type_in_cell(page, 1, 0, "nod, then jump")
-    page.locator("#timeline [data-row='2'][data-col='0']:visible").last.hover()
-    page.locator("#timeline .cell-menu-button:visible").last.click()
+    page.locator("#timeline [data-row='2'][data-col='0']:visible").last.click()
+    page.locator("#timeline [data-row='2'] .cell-menu-button:visible").last.click()
     expect(page.get_by_role("menuitem", name="Delete row")).to_be_visible()
     expect(page.get_by_role("menuitem", name="column")).to_have_count(0)
     page.get_by_role("menuitem", name="Delete row").click()

@@ -70,6 +70,10 @@ def _example_values(example: dict[str, str], values: dict[str, Any]) -> dict[str
     return {"prompt": example["prompt"], "use_timeline": False} | files | view
 
 
+def _action_field(use_timeline: bool) -> Any:
+    return gr.update(interactive=not use_timeline, label="Not used" if use_timeline else "Action")
+
+
 def _slider(name: str, label: str, step: float, usual: dict[str, float]) -> gr.Slider:
     field = Request.model_fields[name]
     default = usual.get(name, field.default)
@@ -146,7 +150,8 @@ class CreatePanel:
             with gr.Accordion("Timeline", open=False):
                 c["use_timeline"] = gr.Checkbox(
                     label="Use the timeline",
-                    info="Its rows replace the action above. With no seconds, a row takes what it needs",
+                    info="Its rows replace the action. With no seconds, a row takes what it needs. "
+                    "A cell's ⋮ adds or deletes a row",
                 )
                 c["timeline"] = gr.Dataframe(
                     [["walk forward", 3], ["turn around", 2], ["wave", 2.5]],
@@ -290,6 +295,7 @@ class CreatePanel:
         self.record.upload(
             **self._record_line.event(restore, self.record, [*self.outputs, self.record]), **QUIET
         )
+        c["use_timeline"].change(_action_field, c["use_timeline"], c["prompt"], **QUIET)
         c["motion"].change(**self._motion_line.event(check_motion_file, c["motion"]), **QUIET)
         checking = self._timeline_line.event(check_timeline, c["timeline"])
         c["timeline"].change(trigger_mode="always_last", **checking, **RAW)

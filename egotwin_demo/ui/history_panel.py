@@ -26,6 +26,7 @@ class HistoryPanel:
         self.studio, self.pictured = studio, gr.State([])
         self.gallery = gr.Gallery(
             label="Latest takes",
+            show_label=False,
             columns=2,
             height=400,
             allow_preview=False,
@@ -36,7 +37,7 @@ class HistoryPanel:
         self.chosen = gr.Dropdown([], label="All takes", info="Type to search", allow_custom_value=True)
         with gr.Row():
             self.reopen = gr.Button("Reopen", variant="primary", min_width=120)
-            self.pack = gr.Button("Download all", min_width=110)
+            self.pack = gr.Button("Download all", min_width=150)
         self.line = MessageLine(studio, "history")
         self.delete = gr.Button("Delete", variant="stop", interactive=False)
         self.undo = gr.Button("Undo the last deletion", visible=False)
