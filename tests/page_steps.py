@@ -80,6 +80,12 @@ def reopen(page, take_words, then_tab="Create"):
     open_tab(page, then_tab)
 
 
+def downloaded(page, link):
+    with page.expect_download() as download:
+        page.locator(link).click()
+    return download.value.path()
+
+
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_MS / 1000
     while not condition():

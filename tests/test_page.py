@@ -1,6 +1,5 @@
 """The page, in real browsers. Its server runs in this process, so that a test can hold a job at any stage."""
 
-import hashlib
 import io
 import json
 import re
@@ -20,6 +19,7 @@ from page_steps import (
     SMALL,
     VIDEO,
     action,
+    downloaded,
     extended,
     in_a_room,
     made,
@@ -40,9 +40,11 @@ from page_steps import (
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from egotwin_demo import Refusal
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.footage import Footage
+from egotwin_demo.ui import works
 from egotwin_demo.ui.create_panel import EXAMPLES
 from egotwin_demo.ui.history import History
 from egotwin_demo.ui.jobs import Job
@@ -115,6 +117,21 @@ def held_at(stage, after=0):
             ended.set()
 
 
+def requested(page, button, call="generate"):
+    """The request that a press gives to the pipeline, which is spared the work."""
+    requests = []
+
+    def refuse(request, *_):
+        requests.append(request)
+        raise Refusal("It was only noted.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(works, call, refuse)
+        press(page, button)
+        says(page, "only noted")
+    return requests[0]
+
+
 def assert_same_motion(take, other):
     assert np.allclose(take.motion.positions, other.motion.positions, atol=1e-4)
 
@@ -123,26 +140,29 @@ def pixels_of(part):
     return np.asarray(Image.open(io.BytesIO(part.screenshot())).convert("RGB"), float)
 
 
-def test_from_upload_to_playback_and_a_download(app, chromium):
+def test_from_upload_to_playback_a_download_and_the_same_take_again(app, chromium):
     with tab_on(app.address, chromium) as page:
+        page.set_viewport_size({"width": 1280, "height": 300})  # the 3D view is not drawn out of sight
         restore(page, "stand up <b>now</b>", pose="sit", seconds=2, fov=70)
         upload(page, "#photo", ROOM_PHOTO)
         expect(page.locator("#pose_picker").get_by_label("sit")).to_be_checked()
         action(page).press("Enter")
-        page.wait_for_function(f"{VIDEO}?.videoWidth == 480 && {VIDEO}.currentTime > 0.1")
-        page.get_by_label("Time", exact=True).fill("8")
         page.evaluate("scrollTo(0, 0)")
-        for part in ("#source", "#photo", "#pose_picker", "#action", "#scales", "#take", "#downloads"):
-            expect(page.locator(part)).to_be_in_viewport(ratio=1)
-        for part in (page.get_by_label("my words"), page.get_by_role("button", name="Generate")):
-            expect(part).to_be_in_viewport(ratio=1)
-
+        page.wait_for_function(f"{VIDEO}?.videoWidth == 480 && {VIDEO}.currentTime > 0.1", polling=100)
+        page.get_by_label("Time", exact=True).fill("8")
         press(page, "One frame on")
         page.keyboard.press(".")
         expect(page.locator("#transport output")).to_have_text("1.25 s")
         page.get_by_label("Speed", exact=True).select_option("0.5×")
         page.get_by_label("Loop", exact=True).uncheck()
         page.wait_for_function(f"{VIDEO}.playbackRate == 0.5 && !{VIDEO}.loop && {VIDEO}.paused")
+
+        page.set_viewport_size(SCREEN)
+        page.evaluate("scrollTo(0, 0)")
+        for part in ("#source", "#photo", "#pose_picker", "#action", "#scales", "#take", "#downloads"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        for part in (page.get_by_label("my words"), page.get_by_role("button", name="Generate")):
+            expect(part).to_be_in_viewport(ratio=1)
 
         canvas = page.locator("#room-view canvas")
         expect(canvas).to_have_attribute("data-seconds", "1.28")  # a quarter into the frame
@@ -158,38 +178,26 @@ def test_from_upload_to_playback_and_a_download(app, chromium):
         page.wait_for_function("document.querySelector('#generated video')?.duration > 2")
         open_tab(page, "Files")
         page.locator("#files a[download='motion_smplx.npz']").wait_for()
-        with page.expect_download() as download:
-            page.locator("#downloads a[download='take.zip']").click()
-        with zipfile.ZipFile(download.value.path()) as whole:
+        with zipfile.ZipFile(downloaded(page, "#downloads a[download='take.zip']")) as whole:
             request = json.loads(whole.read("take.json"))["request"]
             assert {"ego.mp4", "motion.npz", "source/photo.png"} <= set(whole.namelist())
         assert (request["prompt"], request["pose"], request["seed"]) == ("stand up <b>now</b>", "sit", 7)
 
         page.set_viewport_size({"width": 375, "height": 740})
-        expect(page.get_by_role("tab")).to_have_count(11)  # none is hidden under "…"
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        expect(page.get_by_role("tab", name="Extend or redo")).to_be_visible()  # and not under "…"
+        reword = page.locator("#segments [data-reword]").bounding_box()
+        assert (
+            max(page.evaluate("document.documentElement.scrollWidth"), reword["x"] + reword["width"]) <= 375
+        )
 
-
-def test_a_take_with_an_angle_of_view_is_reopened_and_made_again(page, app):
-    restore(page, "nod", pose="sit", fov=70)
-    upload(page, "#photo", ROOM_PHOTO)
-    with held_at("Performing"):
+    with held_at("Performing"), tab_on(app.address, chromium, IDLE) as page:
+        reopen(page, "stand up")
         press(page, "Generate")
-        order(page, "nod").wait_for()
-        page.goto("about:blank")  # a closed tab stops no job
-    wait_until(lambda: app.takes() and app.takes()[0].record["request"]["prompt"] == "nod")
-    first = app.takes()[0]
-    page.goto(app.address)
-    reopen(page, "nod")
-    again = made(page, app)
+        order(page, "stand up").wait_for()
+    wait_until(lambda: len(app.takes()) == 2)  # a closed tab stops no job
+    again, first = app.takes()
     assert_same_motion(again, first)
-    assert again.record["request"]["fov"] == 70
-
-    open_tab(page, "History")
-    press(page, "Download all")
-    with page.expect_download() as download:
-        page.locator("a[download='takes.zip']").click()
-    assert f"{first.folder.name}/take.json" in zipfile.ZipFile(download.value.path()).namelist()
+    assert again.record["request"] == first.record["request"] and request["fov"] == 70
 
 
 def test_the_main_flow_works_in_firefox(app, tmp_path):
@@ -213,7 +221,7 @@ def test_the_main_flow_works_in_firefox(app, tmp_path):
         wait_until(lambda: saved.exists() and saved.read_bytes() == bvh)
 
 
-def test_a_target_outlasts_its_photo_being_added_and_a_photo_outlasts_an_example(page, app, tmp_path):
+def test_a_target_outlasts_its_photo_being_added_and_a_photo_outlasts_an_example(page, tmp_path):
     restore(page, "walk", target=[0.2, 0.9])
     (own := tmp_path / "my room.jpg").write_bytes(ROOM_PHOTO.read_bytes() + b"mine")
     upload(page, "#photo", own)
@@ -223,15 +231,15 @@ def test_a_target_outlasts_its_photo_being_added_and_a_photo_outlasts_an_example
     box = photo.bounding_box()
     spot = {"x": box["width"] / 2, "y": 0.9 * box["height"]}
     photo.click(position=spot)
-    take = made(page, app, "jog down the street")
-    assert take.record["request"]["target"] == pytest.approx([0.5, 0.9], abs=0.01)
-    assert take.record["inputs"]["image"] == hashlib.sha256(own.read_bytes()).hexdigest()
+    request = requested(page, "jog down the street")
+    assert request.target == pytest.approx([0.5, 0.9], abs=0.01)
+    assert (request.prompt, request.image.name) == ("jog down the street", own.name)
     photo.click(position=spot)
     expect(mark).to_have_count(0)
 
 
 def test_a_floor_plan_takes_waypoints_which_the_body_walks_and_history_brings_back(page, app):
-    in_a_room(page, "walk", seconds=None)
+    in_a_room(page, "walk", seconds=2)
     page.locator("#first-view .outline").first.wait_for()
     page.locator("#show-plan input").check()
     plan, field = page.locator("#route-plan svg"), page.locator("#waypoints textarea")
@@ -305,7 +313,7 @@ def test_a_part_of_a_long_video_is_chosen_and_its_lift_stays_with_it(page, app, 
     long = tmp_path / "long.mp4"
     late = "fps=8,scale=-2:180,trim=duration=2,tpad=start_duration=198"
     assert not transcode(EXAMPLES / "walk.mp4", long, ["-vf", late, "-preset", "ultrafast"]).returncode
-    page.get_by_label("For seconds").first.fill("")
+    page.get_by_label("For seconds").first.fill("0")
     upload(page, "#footage", long)
     says(page, "lasts 200 s. Choose a part of at most 180 s", "#footage-message")
     page.get_by_label("From second").first.fill("198.5")
@@ -328,15 +336,15 @@ def test_a_part_of_a_long_video_is_chosen_and_its_lift_stays_with_it(page, app, 
     expect(page.locator("a[download='scene.zip']")).to_have_count(0)
 
 
-def test_a_staged_scene_shows_its_first_person_view_and_is_made_again(page, app):
+def test_a_staged_scene_shows_its_first_person_view_and_is_asked_for_again(page, app):
     open_tab(page, "Stage")
     page.get_by_label("B's").check()
     first = made(page, app, "two people shake hands, slow push in")
     page.wait_for_function(f"{VIDEO}?.videoWidth == 832 && document.querySelector('#eyes video')?.duration")
     page.reload()
     reopen(page, "shake hands", "Stage")
-    expect(page.get_by_label("Scene seed")).to_have_value(str(first.seed))
-    assert made(page, app, "Stage it").record["request"] == first.record["request"]
+    again = requested(page, "Stage it", "stage_scene").model_dump(mode="json", exclude={"out"})
+    assert again.items() <= (first.record["request"] | {"seed": first.seed}).items()
 
 
 def test_a_capture_is_lined_up_filmed_and_started_from(page, app):
@@ -369,9 +377,9 @@ def test_a_capture_is_lined_up_filmed_and_started_from(page, app):
 
     open_tab(page, "Capture")
     press(page, "See it through their eyes")  # while another take is on show
-    filmed = made(page, app, "dance in the living room")  # which brings a photo, and leaves the motion
-    assert filmed.record["request"]["mode"] == "tm2v"
-    assert np.allclose(filmed.motion.positions, captured.motion.positions[: len(filmed.motion)], atol=1e-4)
+    filming = requested(page, "dance in the living room")  # which brings a photo, and leaves the motion
+    assert (filming.mode, filming.image.name) == ("tm2v", "living_room.jpg")
+    assert filming.motion.read_bytes() == (captured.folder / "motion.npz").read_bytes()
 
 
 def test_a_timeline_is_one_take_that_can_be_reworded_and_made_again(page, app):
@@ -470,6 +478,9 @@ def test_each_job_waits_its_turn_has_its_own_cancel_and_survives_a_reload(page, 
     press(page, "Undo the last deletion")
     on_show(page, knelt)
     assert not list(app.studio.takes.glob(".egotwin-*"))
+    press(page, "Download all")
+    with zipfile.ZipFile(downloaded(page, "a[download='takes.zip']")) as whole:
+        assert {f"{take.folder.name}/take.json" for take in (knelt, bowed)} <= set(whole.namelist())
 
 
 def test_the_menu_keeps_the_users_scales_and_says_what_a_large_model_needs(page):

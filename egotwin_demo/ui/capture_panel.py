@@ -30,7 +30,7 @@ def _capture_meant(takes: list[Take], shown: str | None) -> Take:
 class CapturePanel:
     def __init__(self, studio: Studio) -> None:
         self.studio = studio
-        self.part = video_picker(studio, "A video or a photo of someone, whole body in view", "filmed")
+        self.part = video_picker(studio, "A video or a photo of someone's whole body", "filmed")
         self.capture = gr.Button("Capture the motion", variant="primary")
         self._capture_line = MessageLine(studio, "capture")
         with gr.Row(elem_classes="examples"):

@@ -123,7 +123,7 @@ class CreatePanel:
                 c[f"{kind}_scale"] = _slider(f"{kind}_scale", f"{kind.capitalize()} guidance", 0.1, usual)
         with gr.Row():
             self.generate = gr.Button("Generate", variant="primary", scale=2, min_width=120)
-            self.vary = gr.Button("Four variations", min_width=120)
+            self.vary = gr.Button("Four variations", min_width=170)
         self.line = MessageLine(studio, "generate")
         self.examples, example_rows = [], []
         for mode, examples in _EXAMPLES.items():

@@ -54,7 +54,7 @@
       if (!seen.has(message)) message.scrollIntoView({ block: "nearest" });
       seen.add(message);
     }
-    const result = find(".order button")?.dataset.order ?? find("#downloads a")?.href;
+    const result = find(".order:last-child button")?.dataset.order ?? find("#downloads a")?.href;
     const isBelow = () => find("#viewer").getBoundingClientRect().top > innerHeight / 2;
     if (lastResult != (lastResult = result) && result && awaitsResult) {
       awaitsResult = false;

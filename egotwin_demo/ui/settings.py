@@ -123,7 +123,7 @@ def values_of(asked: dict[str, Any], folder: Path | None) -> dict[str, Any]:
         "waypoints": "; ".join(f"{x:g}, {z:g}" for x, z in request.waypoints or ()),
         "seconds": 0 if mode == "tv2m" else request.seconds or 0,
         "video_start": 0,
-        "video_seconds": request.seconds if mode == "tv2m" else None,
+        "video_seconds": request.seconds or 0 if mode == "tv2m" else 0,
         "pose": pose if pose in POSES else FROM_FILE,
         "end_pose": end if end in (ANY_POSE, *NAMED_POSES["end_pose"]) else FROM_FILE,
     }

@@ -69,10 +69,10 @@ def video_options(values: dict[str, Any], what: str, new_folder: Callable[[], Pa
 def video_picker(studio: Studio, label: str, name: str) -> dict[str, Any]:
     """Its controls, by the names that `video_options` reads."""
     with gr.Column(elem_id=name):
-        file = gr.File(label=label, height=130)
+        file = gr.File(label=label, height=110)
         with gr.Row():
             start = gr.Number(0, label="From second", min_width=130)
-            seconds = gr.Number(None, label="For seconds", placeholder="To its end", min_width=130)
+            seconds = gr.Number(0, label="For seconds (0: to its end)", min_width=130)
         line = MessageLine(studio, name)
 
     def check(upload: dict[str, Any] | None, start_s: float | None, part_s: float | None) -> Values:
