@@ -68,7 +68,7 @@ def firefox_on(address, home):
     }
     browser = Marionette(bin=firefox, app="fxdesktop", port=free_port(), **options)
     try:
-        browser.start_session()
+        browser.start_session({"strictFileInteractability": False})  # Gradio hides its file inputs
         browser.timeout.implicit = PATIENCE_MS / 1000
         browser.set_window_rect(width=1280, height=900)
         browser.navigate(address)
