@@ -52,7 +52,7 @@ def _choice_in(values: dict[str, Any]) -> dict[str, Any]:
     names = {"photo": ["image"], "file": ["scene_file"], "room": ["room", "room_seed"]}.get(source, [])
     if values["mode"] != "t2vm" or names and not values[names[0]]:
         return {}
-    choice = {name: values[name] for name in ("source", *names)} | {"options": {}}
+    choice: dict[str, Any] = {name: values[name] for name in ("source", *names)} | {"options": {}}
     if source == "photo":
         with suppress(Refusal):  # its field says why
             choice["options"]["fov"] = typed_option("fov", values["fov"])
@@ -116,7 +116,8 @@ class ScenePicker:
 
     def wire(self, controls: dict[str, Any]) -> None:
         """`controls` are all of the Create panel's."""
-        c = self.controls | {name: controls[name] for name in ("mode", *_SHAPING)} | {"plan": self._show_plan}
+        c = self.controls | {name: controls[name] for name in ("mode", *_SHAPING)}
+        c["plan"] = self._show_plan
         mode, waypoints = c["mode"], controls["waypoints"]
         parts = {"photo": self._with_photo, "file": self._with_file, "room": self._with_room}
 

@@ -113,7 +113,7 @@ def serve(
     page = launch(studio, host, port, users, public_url)
     print(f"Takes are kept in {studio.takes}\nEgoTwin is at {public_url or page.local_url}", flush=True)
     if not public_url:
-        webbrowser.open(page.local_url)
+        webbrowser.open(str(page.local_url))
     studio.jobs.submit("warm-up", [_warm_up])
     threading.Thread(target=_purge_deleted_takes, args=[studio], daemon=True).start()
     try:

@@ -50,7 +50,7 @@ def typed_option(name: str, text: object) -> Any:
         raise Refusal("A target is two numbers from 0 to 1: how far across the picture, and how far down.")
     if name == "waypoints" and len(parts) > 2 * MAX_WAYPOINTS:
         raise Refusal(f"A take has at most {MAX_WAYPOINTS} waypoints.")
-    value = parts if name in ("target", "waypoints") else words
+    value: Any = parts if name in ("target", "waypoints") else words
     return getattr(Request(out=Path(), image=Path(), prompt="stand", **{name: value}), name)
 
 

@@ -82,7 +82,7 @@ def video_picker(studio: Studio, label: str, name: str) -> dict[str, Any]:
                 return line.saying(f"It lasts {length_s:.1f} s.") if length_s else {}
         return {}
 
-    controls = [file, start, seconds]
+    controls: list[Any] = [file, start, seconds]
     gr.on([own.change for own in controls], **line.event(check, controls), trigger_mode="always_last", **RAW)
     file.upload(None, None, start, js="() => 0", api_visibility="private")
     return {"video": file, "video_start": start, "video_seconds": seconds}

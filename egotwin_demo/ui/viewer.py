@@ -110,7 +110,7 @@ class Viewer:
         self.progress.click(self._cancel, trigger_mode="multiple", **QUIET)
         lifting.click(**lift_line.event(self._lift, self.shown, self.outputs), **QUEUED)
         # The charts are drawn only while one of them is in view.
-        drawing = {"fn": self._charts, "inputs": self.shown, "outputs": [self.plan, self.gait]} | QUIET
+        drawing = QUIET | dict[str, Any](fn=self._charts, inputs=self.shown, outputs=[self.plan, self.gait])
         gr.on([route.select, gait.select], trigger_mode="always_last", **drawing)
         self.downloads.change(js=_IF_A_CHART_IS_OPEN, trigger_mode="always_last", **drawing)
 

@@ -66,7 +66,8 @@ def generating(out: Path, options: dict[str, Any]) -> Work:
 def surveying(options: dict[str, Any], home: Path) -> Work:
     """Prepares the `scene`, or the `image` with its `pose` and `fov`, for the takes to come."""
     source: SceneSource | None = options.get("scene")
-    request = Request(out=home, prompt="stand", **options | {"scene": source and source.folder})
+    options = options | {"scene": source.folder if source else None}
+    request = Request(out=home, prompt="stand", **options)
 
     def work(job: Job) -> Survey:
         from egotwin_demo.pipeline.first_view import first_view, outlines
