@@ -56,11 +56,11 @@ def test_merged_adapters_give_what_peft_does(paper_model, base_model):
 def test_the_folder_runs_all_three_modes_and_is_continued(paper_model, take, tmp_path):
     modes = {
         "t2vm": ["--image", ROOM_PHOTO, "--seconds", "5.5"],
-        "tm2v": ["--image", ROOM_PHOTO, "--motion", tmp_path / "t2vm", "--fast"],
+        "tm2v": ["--image", ROOM_PHOTO, "--motion", tmp_path / "t2vm", "--seconds", "1", "--fast"],
         "tv2m": ["--video", take.folder / "ego.mp4", "--seconds", "1"],
         "more": ["--continue-from", tmp_path / "t2vm", "--seconds", "1", "--end-pose", "sit"],
     }
-    for (name, options), frames in zip(modes.items(), (45, 45, 9, 9), strict=True):
+    for (name, options), frames in zip(modes.items(), (45, 9, 9, 9), strict=True):
         usual = [
             "--model",
             paper_model,

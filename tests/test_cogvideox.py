@@ -220,9 +220,9 @@ def test_cogvideox_repaints_the_compact_take_and_goes_on_from_its_own_last_frame
     assert first.record["weights"].startswith(take.record["weights"] + "+")
     assert str(base_model.parent) not in json.dumps(first.record)
 
-    later = repainted(base_model, tmp_path / "b", continue_from=first.folder, seconds=6, fast=True)
+    later = repainted(base_model, tmp_path / "b", continue_from=first.folder, seconds=5.5, fast=True)
     more = iio.imread(later.folder / "ego.mp4").astype(float)
-    assert len(more) == 49 and np.abs(more[0] - frames[-1]).mean() < 3
+    assert len(more) == 45 and np.abs(more[0] - frames[-1]).mean() < 3
     options = {"continue_at": 2, "keep_earlier": True, "seconds": 1}
     joined = iio.imread(
         repainted(base_model, tmp_path / "c", continue_from=first.folder, **options).folder / "ego.mp4"

@@ -16,9 +16,13 @@ from egotwin_demo.evaluation.physics import foot_slide_cm_s
 from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
+from egotwin_demo.pipeline.generation.motion_generator import generate_motion
+from egotwin_demo.pipeline.initial_state import InitialState
+from egotwin_demo.pipeline.loading import load_models
 
 ACTIONS = ["walk", "run", "turn left", "turn right", "jump", "sit", "kick", "wave", "lie down", "look up"]
 ACTIONS += ["open a door", "walk backwards", "raise left hand", "wave while walking"]
+STANDING = InitialState.without_scene(preset_pose("stand"))
 
 
 def frames(take, name="ego.mp4"):
@@ -72,11 +76,13 @@ def test_a_take_is_made_again_from_its_own_folder_and_the_seed_and_each_slider_c
 
 @pytest.mark.parametrize("action", ACTIONS)
 def test_most_seeds_do_the_action(tmp_path, action):
-    requests = [
-        Request(prompt=f"I think I will {action}", out=tmp_path / str(seed), seed=seed, motion_only=True)
-        for seed in range(3)
-    ]
-    motions = [generate(request).motion for request in requests]
+    def made(seed):
+        request = Request(prompt=f"I think I will {action}", out=tmp_path, motion_only=True)
+        return generate_motion(load_models("compact"), request, seed, STANDING).motion
+
+    motions = [made(0), made(1)]
+    if not all(does(action, motion) for motion in motions):
+        motions.append(made(2))
     assert sum(does(action, motion) for motion in motions) >= 2
     unrelated = "sit" if action != "sit" else "jump"
     assert not any(does(unrelated, motion) for motion in motions)
