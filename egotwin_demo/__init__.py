@@ -4,6 +4,7 @@ from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.capture import capture_motion
 from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.convert import Conversion, convert
+from egotwin_demo.pipeline.edit import EditRequest, edit
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.request import Request
@@ -15,6 +16,7 @@ from egotwin_demo.pipeline.take import Take
 __all__ = [
     "CaptureRequest",
     "Conversion",
+    "EditRequest",
     "Lifting",
     "Refusal",
     "Request",
@@ -23,6 +25,7 @@ __all__ = [
     "Take",
     "capture_motion",
     "convert",
+    "edit",
     "generate",
     "lift",
     "prepare_scene",

@@ -22,6 +22,7 @@ from egotwin_demo.pipeline.batch import Skipped, run_batch
 from egotwin_demo.pipeline.capture import capture_motion
 from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.convert import Conversion, convert
+from egotwin_demo.pipeline.edit import EditRequest, edit
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.lift import Lifting, lift
 from egotwin_demo.pipeline.memory import out_of_memory_refused
@@ -85,6 +86,13 @@ def _generate(request: Request) -> None:
     _tell_before_download(request.base_model or (COGVIDEOX if request.model == "cogvideox" else None))
     with _progress_bar() as show:
         take = generate(request, show)
+    print(_summary(take))
+
+
+def _edit(request: EditRequest) -> None:
+    """Make a span of a take again, and keep the rest."""
+    with _progress_bar() as show:
+        take = edit(request, show)
     print(_summary(take))
 
 
@@ -205,6 +213,7 @@ def _bench(options: BenchOptions) -> None:
 _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "app": (AppOptions, _app),
     "generate": (Request, _generate),
+    "edit": (EditRequest, _edit),
     "scene": (SceneRequest, _scene),
     "batch": (BatchOptions, _batch),
     "convert": (Conversion, _convert),
@@ -217,7 +226,7 @@ _COMMANDS: dict[str, tuple[type[Options], Callable[[Any], None]]] = {
     "eval": (EvalOptions, _eval),
     "bench": (BenchOptions, _bench),
 }
-_ONE_SHOT = ("generate", "scene", "capture", "stage", "lift")
+_ONE_SHOT = ("generate", "edit", "scene", "capture", "stage", "lift")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -16,6 +16,7 @@ POSITIONAL = {
     "convert": ("source", "target"),
     "scene": ("source",),
     "lift": ("take",),
+    "edit": ("take",),
     "capture": ("video",),
     "eval": ("inputs",),
 }

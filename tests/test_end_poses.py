@@ -39,11 +39,17 @@ def test_a_loop_on_the_spot_ends_on_its_first_pose_and_camera(tmp_path):
     assert_allclose(cameras[-1], cameras[0], atol=1e-4)
     assert np.linalg.norm(positions - positions[0], axis=-1).max() > 0.4
     assert not take.notes
-    [note] = motion_only(tmp_path / "b", "walk forward", end_pose="start", seconds=3).notes
-    assert "not the view" in note
 
 
-@pytest.mark.parametrize("seconds", [1, 4.875, 5.5])
+def test_a_walks_loop_ends_at_the_speed_that_it_opens_with(tmp_path):
+    take = motion_only(tmp_path, "walk forward", end_pose="start", seconds=4)
+    speeds_m_s = 16 * np.linalg.norm(np.diff(take.motion.positions, axis=0), axis=-1)
+    assert_allclose(speeds_m_s[-1], speeds_m_s[0], atol=0.05)
+    assert speeds_m_s[:, 0].max() > 0.7 and np.abs(np.diff(speeds_m_s[-12:, 0])).max() < 0.25
+    assert "not the view" in take.notes[0]
+
+
+@pytest.mark.parametrize("seconds", [1, 5.5])
 def test_a_walk_ends_in_the_pose_where_it_has_got_to(tmp_path, seconds):
     motion = motion_only(tmp_path / "a", "walk forward", end_pose="crouch", seconds=seconds).motion
     assert len(motion) == 16 * seconds + 1

@@ -128,8 +128,6 @@ def test_a_plan_is_done_in_order_and_what_it_moved_stays_moved(kitchen, tmp_path
     [
         ({"segments": []}, "not a plan: segments"),
         ({"segments": [{"action": "wave", "seconds": 0}]}, "number 1, seconds"),
-        ({"segments": [{"action": "wave"}], "constraints": [{"time": 1}]}, "can only hold segments"),
-        ({"constraints": [{"time": 1}]}, "can only hold segments"),
     ],
 )
 def test_a_plan_that_cannot_be_used_says_why(tmp_path, plan, cause):

@@ -15,6 +15,7 @@ from egotwin_demo.body.skeleton import (
     REST_POSITIONS,
     SIDES,
 )
+from egotwin_demo.body.smoothing import smoothed_keeping_ends
 
 _LEG_REACH_M = 0.838
 _MAX_FOOT_CORRECTION_M = 0.2
@@ -90,6 +91,14 @@ def plant_feet(motion: Motion, contacts: Bool[Array, "frames 4"]) -> Motion:
     lift = np.maximum(-np.delete(gaps, CONTACT_JOINTS, axis=1).min(1), 0)
     rise = _envelope(lift) - _envelope(sink)
     return place_ankles(motion.shifted(np.outer(rise, [0, 1, 0])), ankles)
+
+
+def on_the_spot(walk: Motion) -> Motion:
+    """The hips stay over their first place, and each foot rises and falls over its own."""
+    travelled = smoothed_keeping_ends((walk.pelvis - walk.pelvis[0]) * [1, 0, 1], 3)
+    held, ankles = walk.shifted(-travelled), walk.positions[:, ANKLES].copy()
+    ankles[..., ::2] = ankles[0, :, ::2]
+    return place_ankles(held, ankles)
 
 
 def landed(motion: Motion) -> Motion:

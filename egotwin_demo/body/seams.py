@@ -25,12 +25,23 @@ def eased_from(before: Motion, motion: Motion) -> Motion:
     return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(turn))
 
 
-def eased_into(motion: Motion, pose: Motion) -> Motion:
-    """Ends exactly in `pose`. A miss along the ground is made up slowly, so that feet can stay planted."""
+def eased_into(motion: Motion, end: Motion) -> Motion:
+    """Ends exactly in the one or two poses of `end`. Two also set the speed.
+
+    A miss along the ground is made up slowly, so that feet can stay planted.
+    """
     left = np.arange(len(motion))[::-1, None]
     quickly, slowly = (
         1 - rot.ease(left / min(poses, len(motion) - 1)) for poses in (2 * _EASE_POSES, 4 * _EASE_POSES)
     )
-    turns = rot.to_rotvec(motion.Rs_parent_joint[-1].mT @ pose.Rs_parent_joint[0])
-    shift = (pose.pelvis - motion.pelvis[-1]) * np.hstack([slowly, quickly, slowly])
-    return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(quickly[..., None] * turns))
+    turns = rot.to_rotvec(motion.Rs_parent_joint[-1].mT @ end.Rs_parent_joint[-1])
+    shift = (end.pelvis[-1] - motion.pelvis[-1]) * np.hstack([slowly, quickly, slowly])
+    motion = Motion(
+        motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(quickly[..., None] * turns)
+    )
+    if len(end) == 1:
+        return motion
+    coasting = left * np.maximum((_EASE_POSES - left) / (_EASE_POSES - 1), 0) ** 2
+    turns = coasting[..., None] * rot.to_rotvec(motion.Rs_parent_joint[-2].mT @ end.Rs_parent_joint[0])
+    shift = coasting * (end.pelvis[0] - motion.pelvis[-2])
+    return Motion(motion.pelvis + shift, motion.Rs_parent_joint @ rot.from_rotvec(turns))

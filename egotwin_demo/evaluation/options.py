@@ -15,7 +15,7 @@ TABLES = ("prompts", "motion", "paper")
 STUDIES = {
     **dict.fromkeys(("ablations", "capture-ablation", "end-poses", "head-pose", "interactions"), ""),
     **dict.fromkeys(("planned-reaches", "scales", "seams", "shortcuts", "stage-prompts", "stage-spread"), ""),
-    **dict.fromkeys(("stitching", "text-encoders", "wrist-goals"), ""),
+    **dict.fromkeys(("direction", "exact-words", "stitching", "text-encoders", "wrist-goals"), ""),
     **dict.fromkeys(("capture", "capture-real", "headcam", "motion-files", "scene-response"), "a folder"),
     **dict.fromkeys(("takes", "video-to-motion"), "a folder"),
     **dict.fromkeys(("homes", "picture-notes"), "photos"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.head_centric import start_frame
 from egotwin_demo.body.joint_map import joints_in_use, map_joints
 from egotwin_demo.body.motion import Motion, resampled
 from egotwin_demo.body.retarget import retarget
@@ -113,3 +114,12 @@ def _archive_rig(stored: Mapping[str, Array], fps: float) -> Rig:
     if any(key in stored for key in POSE_KEYS):
         return smpl_rig(stored, fps)
     raise Refusal(f"it holds no SMPL poses and no EgoTwin motion, only {', '.join(stored) or 'nothing':.200}")
+
+
+def pose_in(recording: Recording, frame: int) -> Motion:
+    """With its head over the origin and facing +Z, as the presets are."""
+    count = len(recording.motion)
+    if not -count <= frame < count:
+        raise Refusal(f"The pose file has frames 0 to {count - 1}, so there is no frame {frame}.")
+    pose = recording.motion[frame % count :][:1]
+    return pose.transformed(np.linalg.inv(start_frame(pose)))

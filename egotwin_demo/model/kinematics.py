@@ -1,15 +1,15 @@
-"""Differentiable forward kinematics from head-centric features to the head and the wrists."""
+"""Differentiable forward kinematics from head-centric features to the joints."""
 
 from functools import cache
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from egotwin_demo.body.head_centric import PARTS
-from egotwin_demo.body.skeleton import CHEST, HEAD, JOINT, NECK, OFFSETS, PELVIS, WRISTS
+from egotwin_demo.body.skeleton import CHEST, HEAD, JOINT, NECK, OFFSETS, PARENTS, PELVIS, WRISTS
 from egotwin_demo.model.constraints import Wrists
 from egotwin_demo.model.motion_vae import Features
 
@@ -45,17 +45,21 @@ def _composed(first: _Rotations, second: _Rotations) -> _Rotations:
     return (first[..., None] * second[..., None, :, :]).sum(-2)
 
 
-def end_effectors(features: Features) -> EndEffectors:
-    """As `head_centric.from_features` places them."""
-    R_head, offsets = _from_6d(features[..., PARTS["head_rotation"]]), _offsets(features.device)
+def _heads(features: Features) -> tuple[Float[Tensor, "batch poses 3"], _Rotations, _Rotations]:
+    """The head's position, its rotation, and the rotation of its heading alone."""
+    R_head = _from_6d(features[..., PARTS["head_rotation"]])
     twist = torch.stack([R_head[..., 0, 2] - R_head[..., 2, 0], R_head[..., 0, 0] + R_head[..., 2, 2]], -1)
     sin, cos = F.normalize(twist, dim=-1, eps=1e-3).unbind(-1)
     zero = torch.zeros_like(sin)
     R_heading = torch.stack([cos, zero, sin, zero, zero + 1, zero, -sin, zero, cos], -1).unflatten(-1, (3, 3))
     steps = _applied(R_heading, features[..., PARTS["head_step"]])
     x, _, z = (steps.cumsum(1) - steps[:, :1]).unbind(-1)
-    head = torch.stack([x, features[..., PARTS["head_position"]][..., 1], z], dim=-1)
+    return torch.stack([x, features[..., PARTS["head_position"]][..., 1], z], dim=-1), R_head, R_heading
 
+
+def end_effectors(features: Features) -> EndEffectors:
+    """As `head_centric.from_features` places them."""
+    (head, R_head, R_heading), offsets = _heads(features), _offsets(features.device)
     # The features leave out the head, so the arms' joints stand one place earlier.
     local = _from_6d(features[..., PARTS["joint_rotations"]].unflatten(-1, (-1, 6))[:, :, : max(WRISTS)])
     place = head + _applied(R_heading, features[..., PARTS["joint_positions"]][..., :3])
@@ -72,3 +76,22 @@ def end_effectors(features: Features) -> EndEffectors:
     for link in range(_ARM_JOINTS):
         place, R = place + _applied(R, bones[:, link]), _composed(R, arms[:, :, :, link])
     return EndEffectors(head, R_head, torch.cat([R, place[..., None]], dim=-1))
+
+
+def joints_at(
+    features: Float[Tensor, "poses 286"], indices: Int[Tensor, " keys"]
+) -> tuple[Float[Tensor, "2 keys 23 3"], Float[Tensor, "keys 3 3"]]:
+    """Every joint at these poses, as the positions give it and as the rotations do. Also the head's turn."""
+    heads, R_head, R_heading = (own[0, indices] for own in _heads(features[None]))
+    picked, offsets = features[indices], _offsets(features.device)
+    below = heads[:, None] + _applied(
+        R_heading[:, None], picked[:, PARTS["joint_positions"]].unflatten(-1, (-1, 3))
+    )
+    local = list(_from_6d(picked[:, PARTS["joint_rotations"]].unflatten(-1, (-1, 6))).unbind(1))
+    local.insert(HEAD, R_head)  # it has no children, so its rotation moves no joint
+    places, Rs = [below[:, PELVIS]], [R_heading @ local[PELVIS]]
+    for joint, parent in enumerate(PARENTS[1:], start=1):
+        places.append(places[parent] + Rs[parent] @ offsets[joint])
+        Rs.append(Rs[parent] @ local[joint] if joint in PARENTS else R_head)
+    given = torch.cat([below[:, :HEAD], heads[:, None], below[:, HEAD:]], dim=1)
+    return torch.stack([given, torch.stack(places, dim=1)]), R_head

@@ -5,21 +5,20 @@ import os
 import secrets
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from egotwin_demo.body.head_centric import start_frame
+from egotwin_demo.body.keyframes import Keyframe
 from egotwin_demo.body.motion import MOTION_FPS, Motion
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.errors import Refusal
 from egotwin_demo.formats.footage import check_footage
 from egotwin_demo.formats.mesh_limits import checked_content, naming_the_mesh
-from egotwin_demo.formats.motion_file import Recording, read_motion
+from egotwin_demo.formats.motion_file import Recording, pose_in, read_motion
 from egotwin_demo.formats.photo import Photo, read_photo
 from egotwin_demo.formats.smplx_model import SmplxModel, read_smplx_model
 from egotwin_demo.pipeline.initial_state import starts_level
-from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, POSES, Request
+from egotwin_demo.pipeline.plan_keyframes import keyframes_of
+from egotwin_demo.pipeline.request import MAX_GIVEN_SECONDS, Request
 from egotwin_demo.pipeline.take import Take
-from egotwin_demo.planning.plan import Plan, read_plan
+from egotwin_demo.planning.plan import POSES, Plan, read_plan
 
 
 @dataclass(frozen=True)
@@ -32,16 +31,8 @@ class Inputs:
     motion: Motion | None
     smplx: SmplxModel | None
     plan: Plan | None
+    keyframes: tuple[Keyframe, ...]
     notes: list[str] = field(default_factory=list)
-
-
-def pose_in(recording: Recording, frame: int) -> Motion:
-    """With its head over the origin and facing +Z, as the presets are."""
-    count = len(recording.motion)
-    if not -count <= frame < count:
-        raise Refusal(f"The pose file has frames 0 to {count - 1}, so there is no frame {frame}.")
-    pose = recording.motion[frame % count :][:1]
-    return pose.transformed(np.linalg.inv(start_frame(pose)))
 
 
 def _cut(recording: Recording, request: Request) -> Motion:
@@ -55,6 +46,15 @@ def _cut(recording: Recording, request: Request) -> Motion:
             f"The motion is longer than the limit of {MAX_GIVEN_SECONDS} s; cut it, or set seconds."
         )
     return motion
+
+
+def _plan_of(request: Request) -> Plan | None:
+    plan = None if request.plan is None else read_plan(request.plan)
+    if plan and plan.segments and request.prompt:
+        raise Refusal("A plan with segments has no use for a prompt; leave out prompt.")
+    if plan and not (plan.segments or request.prompt):
+        raise Refusal("A plan with only constraints needs a prompt beside it.")
+    return plan
 
 
 def read_inputs(request: Request) -> Inputs:
@@ -76,6 +76,7 @@ def read_inputs(request: Request) -> Inputs:
         if recording is None
         else pose_in(recording, 0 if motion else request.pose_frame)
     )
+    plan = _plan_of(request)
     notes = [note for read in (recording, ending) if read for note in read.notes]
     if request.image and not starts_level(start):
         notes.append("The head starts far from level, so the video opens on what it sees, not on the photo.")
@@ -87,7 +88,8 @@ def read_inputs(request: Request) -> Inputs:
         None if request.continue_from is None else Take.open(request.continue_from),
         motion,
         None if request.smplx is None else read_smplx_model(request.smplx),
-        None if request.plan is None else read_plan(request.plan),
+        plan,
+        keyframes_of(plan, request.plan.parent) if plan and request.plan else (),
         notes,
     )
 

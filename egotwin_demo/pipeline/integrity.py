@@ -13,6 +13,7 @@ from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.request import NAMED_POSES, Request
 from egotwin_demo.pipeline.take import CAMERAS, EGO_VIDEO, MOTION, PHOTO, RECORD, Take
+from egotwin_demo.planning.plan import pose_files
 
 # What identifies an input that is a folder: a take or a scene.
 _HASHED_IN_FOLDER = (RECORD, MOTION, "scene.json", "scene.glb")
@@ -39,6 +40,7 @@ def input_hashes(request: Request) -> dict[str, str]:
     for option, path in paths.items():
         if isinstance(path, Path) and option != "out":
             candidates = [path, *(path / name for name in _HASHED_IN_FOLDER)]
+            candidates += pose_files(path) if option == "plan" else []
             if files := list(filter(os.path.isfile, candidates)):
                 hashes[option] = _sha256(files)
     return hashes

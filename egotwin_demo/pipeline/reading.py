@@ -57,10 +57,18 @@ def _tasks(parts: list[Part], scene: Scene) -> Iterator[Task]:
     nearest = partial(nearest_action, models)
     for part in parts:
         intent = read_intent(
-            without_subject(part.text), names, models.sentence_embeddings, lambda text: nearest(text)[0]
+            without_subject(part.bare), names, models.sentence_embeddings, lambda text: nearest(text)[0]
         )
-        action = nearest(intent.rest.rsplit(" it", 1)[0] if intent.nouns else part.text)[1]
-        yield Task(part, intent, _gait(part.text, action), action in ("sit", "sit down"))
+        action = nearest(intent.rest.rsplit(" it", 1)[0] if intent.nouns else part.bare)[1]
+        yield Task(part, intent, _gait(part.bare, action), action in ("sit", "sit down"))
+
+
+def sceneless_tasks(parts: list[Part]) -> list[Task]:
+    """With every thing that the words name left to the model to mime."""
+    return [
+        Task(part._replace(target=None), Intent("none"), _gait(part.bare, part.action), False)
+        for part in parts
+    ]
 
 
 def read_tasks(parts: list[Part], scene: Scene, target: tuple[float, float] | None) -> list[Task]:

@@ -1,14 +1,18 @@
 """What a take keeps of its request: copies of the inputs, and the options that make it again."""
 
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
+from egotwin_demo.body.keyframes import Keyframe
+from egotwin_demo.body.motion import Motion
 from egotwin_demo.formats.motion_npz import write_motion_npz
 from egotwin_demo.pipeline.backend import Backend
 from egotwin_demo.pipeline.inputs import Inputs
 from egotwin_demo.pipeline.integrity import UNRECORDED
 from egotwin_demo.pipeline.request import Request
-from egotwin_demo.pipeline.take import EARLIER, END_POSE, MOTION, PHOTO, PLAN, POSE, SCENE, VIDEO
+from egotwin_demo.pipeline.take import EARLIER, END_POSE, MOTION, PHOTO, PLAN, PLAN_POSES, POSE, SCENE, VIDEO
+from egotwin_demo.planning.plan import Constraint, Plan
 
 _COPIES = {
     "image": PHOTO,
@@ -34,7 +38,21 @@ def keep_inputs(request: Request, inputs: Inputs, folder: Path) -> None:
         if pose and request.file_of(option):
             write_motion_npz(pose, new(copy))
     if inputs.plan:
-        new(PLAN).write_text(inputs.plan.model_dump_json(exclude_none=True), "utf-8")
+        new(PLAN).write_text(_with_own_poses(inputs.plan, inputs.keyframes, new(PLAN_POSES)), "utf-8")
+
+
+def _with_own_poses(plan: Plan, keyframes: tuple[Keyframe, ...], path: Path) -> str:
+    """The plan as JSON. The poses that it takes from files are written to `path`, and named there."""
+    constraints: list[Constraint] = []
+    poses: list[Motion] = []
+    for constraint, key in zip(plan.constraints, keyframes, strict=True):
+        if constraint.pose_file(Path()) and key.pose is not None:
+            constraint = constraint.model_copy(update={"pose": path.name, "frame": len(poses)})
+            poses.append(key.pose)
+        constraints.append(constraint)
+    if poses:
+        write_motion_npz(reduce(Motion.followed_by, poses), path)
+    return plan.model_copy(update={"constraints": constraints}).model_dump_json(exclude_defaults=True)
 
 
 def recorded_options(request: Request, seed: int, backend: Backend, seconds: float | None) -> dict[str, Any]:

@@ -10,13 +10,12 @@ from pydantic import Field, field_validator, model_validator
 from egotwin_demo.errors import Refusal
 from egotwin_demo.model.config import POSES_PER_FRAME, VIDEO_FPS, ModelConfig, Scales
 from egotwin_demo.options import Options, UserPath, as_a_shell_reads_it
-from egotwin_demo.planning.plan import Fraction
+from egotwin_demo.planning.plan import POSES, Fraction, Metres
 
 MAX_PROMPT_CHARACTERS = 1000
 USUAL_SECONDS = 5.0
 USUAL_PIXELS = 480
 FRAME_RATES = (8, 16, 24)
-POSES = ("stand", "sit", "crouch")
 LOOP = "start"  # as an end pose
 NAMED_POSES = {"pose": POSES, "end_pose": (LOOP, *POSES)}
 # The lowest and highest value of each number.
@@ -51,6 +50,7 @@ _MODES = {
             "start_at",
             "plan",
             "waypoints",
+            "raw",
         ),
     ),
     "tv2m": (
@@ -68,6 +68,7 @@ _MODES = {
             "plan",
             "lens",
             "waypoints",
+            "raw",
         ),
     ),
 }
@@ -77,7 +78,6 @@ _CONTINUED = (
     ("image", "fov", "pose", "motion", "video", "depth_model", "scene", "start_at"),
 )
 
-Metres = Annotated[float, Field(ge=-10_000, le=10_000)]
 Animation = Annotated[str | None, Field(description="which animation of a GLB to read; else its first")]
 FileFps = Annotated[
     float | None, Field(description="the motion file's rate, if it states none or a wrong one", ge=1, le=1000)
@@ -172,9 +172,7 @@ class Request(Options):
             json_schema_extra={"metavar": ["X", "Z", "HEADING"]},
         ),
     ] = None
-    plan: Annotated[UserPath | None, Field(description="a JSON file of segments, in place of the prompt")] = (
-        None
-    )
+    plan: Annotated[UserPath | None, Field(description="a JSON file of segments, constraints or both")] = None
     lens: Annotated[
         float | None,
         Field(description="the head camera's angle of view in degrees, which it eases to from the photo's"),
@@ -187,6 +185,9 @@ class Request(Options):
             json_schema_extra={"metavar": "X Z", "nargs": "+"},
         ),
     ] = None
+    raw: Annotated[
+        bool, Field(description="the motion as the network made it: no IK, blend or smoothing")
+    ] = False
 
     @property
     def poses(self) -> int:
@@ -247,7 +248,8 @@ class Request(Options):
             raise Refusal(f"The action is longer than the limit of {MAX_PROMPT_CHARACTERS} characters.")
         if not any(character.isalpha() for character in prompt):
             raise Refusal('The action is empty; say what to do, such as "walk forward".')
-        return " ".join(prompt.encode(errors="replace").decode().split())
+        lines = prompt.encode(errors="replace").decode().splitlines()
+        return "\n".join(" ".join(line.split()) for line in lines if line.strip())
 
     @field_validator("model", *NAMED_POSES, "depth_model", "base_model", mode="before")
     @classmethod
@@ -299,9 +301,8 @@ class Request(Options):
             raise Refusal("A photo is needed, or a scene, unless only the motion is wanted.")
         if not given & {"prompt", "plan"}:
             raise Refusal("The option prompt is required.")
-        for one, others in (("plan", {"prompt"}), ("scene", {"image", "fov", "depth_model"})):
-            if one in given and given & others:
-                raise Refusal(f"A {one} has no use for these; leave out {', '.join(sorted(given & others))}.")
+        if self.scene and (replaced := sorted(given & {"image", "fov", "depth_model"})):
+            raise Refusal(f"A scene has no use for these; leave out {', '.join(replaced)}.")
         if self.start_at and not given & {"image", "scene"}:
             raise Refusal("The option start_at is a place in a scene, so it needs one.")
         if self.waypoints and not given & {"image", "scene", "continue_from"}:

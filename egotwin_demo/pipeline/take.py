@@ -27,6 +27,7 @@ OBJECTS, GENERATED_VIDEO = "objects.npz", "ego_generated.mp4"
 PHOTO, SCENE, EARLIER = "source/photo.png", "source/scene", "source/earlier"
 STATE, PLAN, FORMAT_1_SCENE = "source/state.npz", "source/plan.json", "source/scene.npz"
 POSE, END_POSE, VIDEO = "source/pose.npz", "source/end_pose.npz", "source/video.mp4"
+PLAN_POSES = "source/plan_poses.npz"
 _FILES = (
     RECORD,
     MOTION,
@@ -46,6 +47,7 @@ _FILES = (
     FORMAT_1_SCENE,
     STATE,
     PLAN,
+    PLAN_POSES,
     POSE,
     END_POSE,
     VIDEO,

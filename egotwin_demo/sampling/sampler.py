@@ -16,7 +16,8 @@ from egotwin_demo.model.video_vae import VideoLatents
 from egotwin_demo.sampling.asynchronous import TimestepPair
 from egotwin_demo.sampling.dual_clock import Hold
 from egotwin_demo.sampling.guidance import TextEmbeddings, guidance_passes, guided_v
-from egotwin_demo.sampling.schedule import CLEAN, denoise, v_towards
+from egotwin_demo.sampling.keyframe_guidance import KeyframeGuide
+from egotwin_demo.sampling.schedule import CLEAN, clean_from, denoise, v_towards
 from egotwin_demo.sampling.shortcuts import EXACT, Shortcuts
 
 
@@ -44,6 +45,7 @@ class Conditions:
     draft: VideoLatents | None = None  # without one, only the motion is denoised
     hold: Hold | None = None
     shortcuts: Shortcuts = EXACT
+    guide: KeyframeGuide | None = None
 
 
 @torch.no_grad()
@@ -68,6 +70,11 @@ def denoise_along(
                 if given.first_latents is not None:
                     first = np.s_[:, : given.first_latents.shape[1]]
                     v_motion[first] = v_towards(given.first_latents, sample.motion[first], t_motion)
+                if given.guide is not None:
+                    kept = 0 if given.first_latents is None else given.first_latents.shape[1]
+                    clean = clean_from(sample.motion, v_motion, t_motion)
+                    clean = given.guide(clean, kept, now.motion, then.motion == CLEAN)
+                    v_motion = v_towards(clean, sample.motion, t_motion)
                 latents, last_motion = denoise(sample.motion, v_motion, t_motion, next_motion, last_motion)
                 sample = replace(sample, motion=latents, clean_motion=last_motion.clean)
             if v_video is not None and now.video != CLEAN:

@@ -9,8 +9,7 @@ import gradio as gr
 
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.errors import Refusal
-from egotwin_demo.formats.motion_file import read_motion
-from egotwin_demo.pipeline.inputs import pose_in
+from egotwin_demo.formats.motion_file import pose_in, read_motion
 from egotwin_demo.pipeline.request import LOOP, POSES
 from egotwin_demo.scene.camera import LEVEL_MOUNT, USUAL_LENS
 from egotwin_demo.ui.messages import MessageLine

@@ -32,7 +32,7 @@ USED = {
     "tm2v": (*SHARED, "motion_scale", "seconds", "lens"),
     "tv2m": (*SHARED, "video_scale"),
 }
-_WITHOUT_CONTROLS = ("start_at", "ignore_obstacles", "free_feet", "motion_only")
+_WITHOUT_CONTROLS = ("start_at", "ignore_obstacles", "free_feet", "motion_only", "raw")
 _UPLOADS: dict[str, dict[str, str]] = {
     "t2vm": {},
     "tm2v": {"image": "a photo", "motion": "a motion file"},

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.capture import capture_motion
 from egotwin_demo.pipeline.capture_request import CaptureRequest
 from egotwin_demo.pipeline.generate import generate
@@ -18,6 +19,7 @@ from egotwin_demo.pipeline.request import Request
 from egotwin_demo.pipeline.stage import stage_scene
 from egotwin_demo.pipeline.stage_request import StageRequest
 from egotwin_demo.pipeline.take import Take
+from egotwin_demo.planning.plan import pose_files
 from egotwin_demo.scene.scene import Scene
 from egotwin_demo.ui.jobs import Job
 from egotwin_demo.ui.scene_sources import SceneSource
@@ -52,6 +54,8 @@ def generating(out: Path, options: dict[str, Any]) -> Work:
     scene: SceneSource | None = options.get("scene")
     options = options | {"scene": scene.folder if scene else None}
     request = Request(out=out, **_with_video_path(options))
+    if request.plan and pose_files(request.plan):
+        raise Refusal("A plan cannot name a file on the server; give its poses as stand, sit or crouch.")
 
     def work(job: Job) -> Take:
         if scene:

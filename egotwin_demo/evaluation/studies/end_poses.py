@@ -30,7 +30,7 @@ def measured(models: Models, prompt: str, seed: int, ending: Ending, told: bool)
     sampled = MotionGenerator(models, script, request, seed, state, ending=given).sample()
     last_second = refined(sampled, state, request, given)[0].motion.positions[-MOTION_FPS:]
     reached = sampled.motion[request.poses - 1 :][:1]
-    missed = np.linalg.norm(reached.positions - ending.placed(reached).positions, axis=-1).mean()
+    missed = np.linalg.norm(reached.positions - ending.placed(reached).positions[-1], axis=-1).mean()
     accelerations = np.linalg.norm(np.diff(last_second, 2, axis=0), axis=-1).mean(1) * MOTION_FPS**2
     return 100 * missed, accelerations.max()
 
@@ -38,12 +38,12 @@ def measured(models: Models, prompt: str, seed: int, ending: Ending, told: bool)
 def run(options: EvalOptions) -> None:
     table = Table("End poses, from standing", [])
     for name in ("stand", "sit", "crouch"):
-        ending = Ending(preset_pose(name), loops=name == "stand")
+        ending = Ending(preset_pose(name), preset_pose(name) if name == "stand" else None, name == "stand")
         free, told = (
             np.array(
                 [
                     measured(load_models(options.model), prompt, seed, ending, told)
-                    for seed, prompt in enumerate(PROMPTS * 2)
+                    for seed, prompt in enumerate((PROMPTS * 2)[: options.most])
                 ]
             )
             for told in (False, True)

@@ -31,7 +31,7 @@ POSES, ARRIVAL, TRIALS = 96, 26, 12
 _WINDOW_ENDS = (40, POSES)  # so that each goal crosses a seam
 _POSE = np.arange(1, POSES + 1)
 _STANDING = preset_pose("stand")
-Rng = np.random.Generator
+type Rng = np.random.Generator
 
 
 def _ramp(start: int, stop: int) -> Array:

@@ -21,21 +21,27 @@ from egotwin_demo.pipeline.generation.video_sampler import Frame
 from egotwin_demo.pipeline.generation.window_sampler import WindowSampler
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.reading import Task, read_tasks, with_waypoints
+from egotwin_demo.pipeline.reading import Task, read_tasks, sceneless_tasks, with_waypoints
 from egotwin_demo.pipeline.request import LIMITS, Request, poses_in
 from egotwin_demo.pipeline.script import Part, Script, read_script
 from egotwin_demo.planning.grounding import Grounded, Grounding
 from egotwin_demo.planning.navigation import Gait, sitting_down
+from egotwin_demo.planning.paces import free_metres, travel, turn_by
 from egotwin_demo.planning.plan import Infeasible, Outcome
 from egotwin_demo.planning.posture import constraints_for, gaze_rotations
+from egotwin_demo.planning.repetitions import COUNTERS
 from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.animation import Animation
 from egotwin_demo.scene.objects import Seat
+from egotwin_demo.scene.obstacles import Obstacles
 
 _FREE_POSES, _POSES_TO_END = 36, 40
 _LOWEST_STANDING_HEAD_M = 1.35
 _HEAD_KINDS = [ConstraintKind.GROUND_PATH, ConstraintKind.HEAD_HEIGHT, ConstraintKind.HEAD_ROTATION]
+_SPEEDS_M_S = (0.2, 4.0)
+_IN_PLACE_S = 4.0
+_REPEATING_POSES, _HALF_POSES, _TRIES = 64, 28, 3
 _HURRIES = (1.0, 1.2, 1.45)
 
 
@@ -58,7 +64,7 @@ class MotionGenerator:
     ) -> None:
         self.models, self.script, self.request, self.state = models, script, request, state
         self.ending, self.progress = ending, progress
-        self.sampler = WindowSampler(models, request, seed, state, self._on_step, frames)
+        self.sampler = WindowSampler(models, request, seed, state, self._on_step, frames, script.keyframes)
         self.targets = Targets.of(state.animation[-1:])  # one for each pose of the take so far
         self.outcomes: list[Outcome] = []
         self.notes: set[str] = set()
@@ -72,8 +78,13 @@ class MotionGenerator:
         can_steer = scene is not None and not self.models.config.root_centric
         tasks = read_tasks(self.script.parts, scene, self.request.target) if scene and can_steer else []
         tasks = tasks and with_waypoints(tasks, self.request.waypoints)
+        if self.script.mimed and any(map(self._needs_scene, tasks)):
+            self.notes.add("An edit leaves the scene's things as they were, so what is done to one is mimed.")
+            tasks = []
         if any(map(self._needs_scene, tasks)):
             self._do_tasks(tasks)
+        elif any(part.is_exact for part in self.script.parts) and not self.models.config.root_centric:
+            self._do_tasks(sceneless_tasks(self.script.parts))
         else:
             self._do_script()
         sampler = self.sampler
@@ -81,6 +92,7 @@ class MotionGenerator:
             sampler.motion,
             sampler.contacts,
             self.targets[: self.poses],
+            self.script.keyframes,
             self.outcomes,
             self.notes | sampler.notes,
             sampler.generated[: self.poses // POSES_PER_FRAME + 1],
@@ -132,7 +144,10 @@ class MotionGenerator:
             max(self.poses, len(self.targets) + _POSES_TO_END * bool(self.ending)), self.most_poses
         )
         if len(self.targets) < self.poses:
+            first = len(self.sampler.motion)
             self._act(Part("stay still", None), self.poses - len(self.targets), self.ending)
+            if tasks[-1].part.amounts.degrees and not self.ending:  # or the hips would drift off the angle
+                self.sampler.complete_turn(0, len(self.sampler.motion) - first)
         if self.poses > asked:
             self.notes.add(
                 f"The take lasts {(self.poses - 1) / MOTION_FPS:g} s, to give the body time for all of it."
@@ -154,8 +169,7 @@ class MotionGenerator:
     def _do_task(self, task: Task, tasks_left: int) -> tuple[str | None, str | None]:
         """Returns the id of the object that it was done to, and the reason if it was not done."""
         scene, first = self.state.scene, len(self.targets)
-        assert scene is not None
-        last = scene.by_id.get(self._last_object or "")
+        last = scene.by_id.get(self._last_object or "") if scene else None
         if task.intent.verb == "none" and (task.part.target or task.sits and last and last.seat):
             task = task._replace(
                 intent=task.intent._replace(verb="sit" if task.sits else "go" if task.gait else "at")
@@ -173,21 +187,109 @@ class MotionGenerator:
             if grounded.seat:
                 self._sit(grounded.seat)
         wanted = round(task.part.seconds * MOTION_FPS) if task.part.seconds else 0
-        if grounded is None or grounded.then_acts:
+        if task.part.is_exact and (grounded is None or grounded.then_acts) and reason is None:
+            self.notes.update(task.part.notes)
+            reason = self._do_exactly(task.part, task.gait or Gait())
+        elif grounded is None or grounded.then_acts:
             self.notes.update(task.part.notes if reason is None else ())
             rest = self.poses - len(self.targets) if not tasks_left and not self.ending else 0
             self._act(task.part, wanted or max(_FREE_POSES, rest), None)
-        elif (spare := first + wanted - len(self.targets)) > 0:
+            wanted = 0
+        elif task.part.is_exact:
+            self.notes.add(
+                f'In "{task.part.text[:80]}" the thing decides the motion, so the number was ignored.'
+            )
+        if (spare := first + wanted - len(self.targets)) > 0:
             self._act(Part("stay still", None), spare, None)
         return (grounded.item.id if grounded and grounded.item else None), reason
+
+    def _stand_up(self) -> None:
+        if self.sampler.motion.positions[-1, HEAD, 1] < _LOWEST_STANDING_HEAD_M:
+            self._act(Part("stand up", "stay still"), _FREE_POSES, None)
+
+    def _obstacles(self) -> Obstacles | None:
+        if self.state.scene is None or self.request.ignore_obstacles:
+            return None
+        return Surroundings(self.state.scene, self.targets[-1:]).obstacles()
+
+    def _do_exactly(self, part: Part, gait: Gait) -> str | None:
+        """An action with a distance, an angle or a count, or on the spot. Returns why, if it was not done."""
+        amounts, times = part.amounts, max(round(part.amounts.times or 1), 1)
+        if not (amounts.metres or amounts.degrees or part.in_place):
+            return self._repeat(part, times)
+        self._stand_up()
+        if part.in_place:
+            self._step_in_place(gait.text, part.seconds or _IN_PLACE_S)
+        if amounts.degrees:
+            self._turn(np.radians(amounts.degrees * times) * (-1 if amounts.direction == "right" else 1))
+        if not amounts.metres:
+            return None
+        metres, direction = amounts.metres * times, None if amounts.degrees else amounts.direction
+        if part.seconds:
+            gait = gait._replace(
+                speed_m_s=float(np.clip(metres / max(part.seconds - 0.75, 0.25), *_SPEEDS_M_S))
+            )
+        obstacles = self._obstacles()
+        free_m = free_metres(self.targets, metres, direction, obstacles) if obstacles else metres
+        if free_m:
+            self._follow(travel(self.targets, free_m, direction, gait, part.action.startswith("sidestep")))
+        return f"there is room for only {free_m:.1f} m" if free_m < metres else None
+
+    def _step_in_place(self, text: str, seconds: float) -> None:
+        """The model cannot, so it walks off and is then held back."""
+        first, poses = len(self.sampler.motion), min(poses_in(max(seconds, 1)), self.most_poses)
+        for segment in plan_segments(Script(text, [Part(text, None)]), poses, self.sampler.carried):
+            self.sampler.add(text, self.targets.world[np.full(segment.poses - self.sampler.carried, -1)])
+        self.sampler.hold_back(len(self.sampler.motion) - first)
+        self._track(len(self.sampler.motion) - first)
+
+    def _turn(self, radians: float) -> None:
+        first = len(self.sampler.motion)
+        self._follow(turn_by(self.targets, radians))
+        if len(self.targets) <= self.most_poses:
+            self.sampler.complete_turn(radians, len(self.sampler.motion) - first)
+
+    def _repeat(self, part: Part, times: int) -> str | None:
+        """The model goes on until there are enough, and is cut off there. Returns why, if it failed."""
+        if (counter := COUNTERS.get(part.action)) is None:
+            for _ in range(times):
+                self._act(Part(part.bare, part.afterwards), _FREE_POSES, None)
+            self.notes.add(
+                f'"{part.text[:80]}" was started {times} times, but such an action is not counted.'
+            )
+            return None
+        first = len(self.targets) - 1
+
+        def ends() -> list[int]:
+            return [first + end for end in counter.ends(self.sampler.motion[first - len(self.targets) :])]
+
+        idle = 0
+        while (count := len(ends())) < times and idle < _TRIES and len(self.targets) < self.most_poses:
+            self._rewind(max([first, *ends()]))
+            for text in counter.halves or (part.bare,):
+                self._act(Part(text, None), _HALF_POSES if counter.halves else _REPEATING_POSES, None)
+            idle += len(ends()) <= count
+        for _ in range(_TRIES if len(ends()) >= times else 0):
+            self._rewind(ends()[:times][-1])
+            self._act(Part("stay still", None), MOTION_FPS, None)
+            if len(ends()) <= times:
+                break
+        return None if len(ends()) == times else f"the body did it {len(ends())} times"
+
+    def _rewind(self, last: int) -> None:
+        """Drops the poses after the frame of the video that has the pose `last`."""
+        kept = math.ceil(last / POSES_PER_FRAME) * POSES_PER_FRAME + 1
+        if (dropped := len(self.targets) - kept) > 0 and (kept == 1 or kept >= CARRIED_POSES):
+            self.targets = self.targets[:kept]
+            self.sampler.rewind(dropped)
 
     def _grounded(self, task: Task, tasks_left: int) -> Grounded:
         """At the slowest pace that fits the time that there is."""
         assert self.state.scene is not None
         gait, part = task.gait or Gait(), task.part
         only_looks = task.intent.verb in ("look", "point", "towards", "drink")
-        if self.sampler.motion.positions[-1, HEAD, 1] < _LOWEST_STANDING_HEAD_M and not only_looks:
-            self._act(Part("stand up", "stay still"), _FREE_POSES, None)
+        if not only_looks:
+            self._stand_up()
         around = Surroundings(self.state.scene, self.targets[-1:])
         budget = (
             part.seconds * MOTION_FPS
@@ -258,9 +360,7 @@ class MotionGenerator:
         """The model chooses the path, and is stopped before walls and furniture."""
         if len(self.targets) >= self.most_poses:
             return
-        scene, poses, obstacles = self.state.scene, segment.poses - self.sampler.carried, None
-        if scene is not None and not self.request.ignore_obstacles:
-            obstacles = Surroundings(scene, self.targets[-1:]).obstacles()
+        poses, obstacles = segment.poses - self.sampler.carried, self._obstacles()
         world, to_end = self.targets.world[np.full(poses, -1)], self.poses - len(self.targets)
         self.sampler.add(segment.text, world, None, obstacles, (to_end, ending) if ending else None)
         self._track(poses)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from jaxtyping import Bool
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.keyframes import Keyframe
 from egotwin_demo.body.motion import Motion
 from egotwin_demo.pipeline.generation.video_sampler import Frame
 from egotwin_demo.planning.plan import Outcome
@@ -20,6 +21,7 @@ class Sampled(NamedTuple):
     motion: Motion
     contacts: Bool[Array, "poses 4"]
     targets: Targets
+    keyframes: tuple[Keyframe, ...]
     outcomes: list[Outcome]
     notes: set[str]
     generated: list[Frame]  # the video branch's own frames, if it follows a draft

@@ -12,12 +12,15 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.body.constraints import HEAD_KINDS, ConstraintKind, Constraints
 from egotwin_demo.body.head_centric import FEATURE_COUNT, PARTS, start_frame
+from egotwin_demo.body.keyframes import Keyframe
 from egotwin_demo.body.motion import WINDOW_POSES, Motion
+from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.body.tremor import without_tremor
 from egotwin_demo.model.constraints import constraint_tokens
 from egotwin_demo.pipeline.models import Models, embedded
 from egotwin_demo.pipeline.request import Request
 from egotwin_demo.sampling.guidance import TextEmbeddings
+from egotwin_demo.sampling.keyframe_guidance import KeyframeGuide
 from egotwin_demo.sampling.sampler import Conditions, Sample
 from egotwin_demo.sampling.shortcuts import EXACT, FAST, Shortcuts
 
@@ -39,7 +42,7 @@ class Window:
     carried: Motion
     contacts: Bool[Array, "carried 4"]
     poses: int = WINDOW_POSES
-    key: tuple[int, Motion] | None = None  # a later pose that is known whole, with its number
+    keyframes: tuple[Keyframe, ...] = ()  # numbered from the first carried pose, and none floating
 
     @cached_property
     def _features(self) -> Float[Array, "carried 286"]:
@@ -69,12 +72,6 @@ class Window:
         noise = Sample.noise(self.models.config.dit, generator, self.models.device)
         return replace(noise, motion=given.first_latents), replace(given, first_latents=None)
 
-    def along(self, head_path: Float[Array, "poses 3"]) -> Float[Tensor, "1 tokens channels"]:
-        """Tokens for where on the ground the head goes, from the first carried pose on."""
-        return self.under(
-            rot.rigid(np.tile(np.eye(3), (len(head_path), 1, 1)), head_path), [ConstraintKind.GROUND_PATH]
-        )
-
     def under(
         self, Ts_world_head: Float[Array, "poses 4 4"], kinds: list[ConstraintKind]
     ) -> Float[Tensor, "1 tokens channels"]:
@@ -84,7 +81,7 @@ class Window:
         return self.constrained(given[len(self.carried) :])
 
     def constrained(self, constraints: Constraints) -> Float[Tensor, "1 tokens channels"]:
-        """Tokens for the carried poses, the key pose, and `constraints` on the poses after the carried ones.
+        """Tokens for the carried poses, the keyframes' whole poses, and `constraints` on the new poses.
 
         The window fills in the columns `POSE` and `ACTING` itself.
         """
@@ -104,15 +101,33 @@ class Window:
         mask[:, ConstraintKind.ACTING] = np.arange(WINDOW_POSES) < self.poses
         whole = [*HEAD_KINDS, ConstraintKind.POSE, ConstraintKind.ACTING]
         mask[: new.start, whole] = True
-        if self.key is not None:
-            number, pose = self.key
+        for number, pose in ((key.index, key.pose) for key in self.keyframes if key.pose is not None):
             to_features = self.models.config.representation.to_features
             features[number] = to_features(self.carried[:1].followed_by(pose), np.zeros((2, 4), bool))[1]
             mask[number, whole] = True
         return constraint_tokens(self.models.motion_vae, *map(self._batched, (features, mask, wrists)))
 
-    def decoded(self, sample: Sample) -> tuple[Motion, Bool[Array, "81 4"]]:
+    def guide(self, trial: Motion, T_head_camera: Float[Array, "4 4"]) -> KeyframeGuide | None:
+        """Towards the keyframes. A gaze is aimed from where the head is in the `trial`."""
+        if not self.keyframes or self.models.config.root_centric:
+            return None
+        T_start_world = np.linalg.inv(start_frame(self.carried))
+        positions = np.array([key.positions() for key in self.keyframes])
+        # The start frame is level, so a free height leaves the place on the floor given.
+        in_start = np.nan_to_num(positions) @ T_start_world[:3, :3].T + T_start_world[:3, 3] + 0 * positions
+        Rs_world_head = np.full((len(positions), 3, 3), np.nan)
+        for row, key in enumerate(self.keyframes):
+            if key.pose is not None:
+                Rs_world_head[row] = key.pose.Rs_world_joint[0, HEAD]
+            elif key.look_at is not None:
+                Rs_world_head[row] = key.gaze(trial, T_head_camera)
+        goals = (own.astype(np.float32) for own in (in_start, T_start_world[:3, :3] @ Rs_world_head))
+        indices = np.array([key.index for key in self.keyframes])
+        return KeyframeGuide(self.models.motion_vae, *(self._batched(own)[0] for own in (indices, *goals)))
+
+    def decoded(self, sample: Sample, raw: bool = False) -> tuple[Motion, Bool[Array, "81 4"]]:
         features = self.models.motion_vae.decode(sample.clean_motion)[0].cpu().numpy()
         motion, contacts = self.models.config.representation.from_features(features.astype(float))
-        motion = without_tremor(motion[: self.poses]).followed_by(motion[self.poses :])
+        if not raw:
+            motion = without_tremor(motion[: self.poses]).followed_by(motion[self.poses :])
         return motion.transformed(start_frame(self.carried)), contacts

@@ -24,7 +24,7 @@ from egotwin_demo.scene.animation import Animation
 
 
 def t2vm(request: Request, inputs: Inputs, backend: Backend, folder: Path, phases: Phases) -> Result:
-    script = script_of(inputs.plan or request.prompt, backend.models)
+    script = script_of(request.prompt, inputs.plan, inputs.keyframes, backend.models)
     if inputs.earlier:
         start = continued_from(inputs.earlier, request, backend, folder)
     else:
@@ -48,8 +48,11 @@ def t2vm(request: Request, inputs: Inputs, backend: Backend, folder: Path, phase
 def _ending(request: Request, inputs: Inputs, start: Start) -> Ending | None:
     if request.end_pose != LOOP:
         return Ending(inputs.end) if inputs.end else None
-    first = start.kept.motion[:1] or straightening(start.state.animation.motion[-1:], start.state.crouch_m)
-    return Ending(first, loops=True)
+    if len(start.kept):
+        return Ending.loop(start.kept.motion)
+    initial = start.state.animation.motion
+    first = straightening(initial[-1:], start.state.crouch_m)
+    return Ending(first, initial[-2:-1] or first, is_new=True)
 
 
 def _sampled(
