@@ -85,7 +85,7 @@ def _side_by_side(theirs: Callable[[], object], ours: Callable[[], object]) -> R
 
 
 def _peers(options: BenchOptions, inputs: Workloads) -> Iterator[Table]:
-    mdm, prompts = MdmSized().to(best_device()).eval(), (f"walk {count} steps" for count in range(2, 99))
+    mdm, prompts = MdmSized().to(best_device()).eval(), (f"walk to gate {count}" for count in range(2, 99))
     filmed = Take.open(inputs.take()).motion[::POSES_PER_FRAME]
     plain, cameras = PlainPyrender(filmed), filmed.Ts_world_head @ LEVEL_MOUNT
     with one_blas_thread():
