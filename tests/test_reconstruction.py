@@ -18,12 +18,15 @@ from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import Targets
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.from_photo import scene_from_photo
-from egotwin_demo.reconstruction.instances import Instance
+from egotwin_demo.reconstruction.instances import instance_of
+from egotwin_demo.reconstruction.piece_masks import with_pieces
 from egotwin_demo.reconstruction.scale import camera_height_m
 from egotwin_demo.render.scene import render_views
 from egotwin_demo.scene.camera import Lens, facing_forward
 from egotwin_demo.scene.fill import detail_tile
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.scene.parsed import Parsed
 from egotwin_demo.scene.raycast import cast_ray
 
 EYE = np.array([0, 1.4, 0])
@@ -42,36 +45,32 @@ PARTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def estimate():
+def estimate_of(parts, **more):
+    """`more` gives a part further boxes, as their corners one after another."""
     lens = Lens.from_fov(78, 4, 3)
     rays = lens.rays(640, 480) @ T_WORLD_CAMERA[:3, :3].T
-    boxes = [Box(0.0, np.array(low, float), np.array(high, float)) for low, high, _ in PARTS.values()]
+    corners = [np.reshape([*parts[name][:2], *more.get(name, ())], (-1, 2, 3)) * 1.0 for name in parts]
+    boxes = [Box(0.0, low, high) for low, high in np.concatenate(corners)]
     depths, quads = map(
         np.array, zip(*(box.cast(EYE, np.moveaxis(rays, -1, 0)) for box in boxes), strict=True)
     )
-    owners, depth = depths.argmin(0), depths.min(0)
-    masks = {name: owners == index for index, name in enumerate(PARTS)}
-    photo = np.array([colour for *_, colour in PARTS.values()], np.uint8)[owners]
+    nearest, depth = depths.argmin(0), depths.min(0)
+    owners = np.repeat(np.arange(len(parts)), list(map(len, corners)))[nearest]
+    masks = {name: owners == index for index, name in enumerate(parts)}
+    photo = np.array([colour for *_, colour in parts.values()], np.uint8)[owners]
     normals = np.array([quad.normal for quad in boxes[0].quads])[
-        np.take_along_axis(quads, owners[None], 0)[0]
+        np.take_along_axis(quads, nearest[None], 0)[0]
     ]
     bent = depth * (1 + 0.025 * np.sin(np.arange(640) / 50) * np.cos(np.arange(480) / 70)[:, None])
-    geometry = Geometry(
-        bent / EYE[1],
-        masks["floor"] * 1.0,
-        UP_IN_CAMERA,
-        lens,
-        normals=normals @ T_WORLD_CAMERA[:3, :3],
-        wall=(masks["wall"] | masks["door"] | masks["picture"]) * 1.0,
-        ceiling=masks["ceiling"] * 1.0,
-    )
-    instances = []
-    for name in list(PARTS)[3:]:
-        rows, columns = np.nonzero(masks[name])
-        box = (columns.min() / 640, rows.min() / 480, columns.max() / 640, rows.max() / 480)
-        instances.append(Instance(name, 0.5, box, masks[name]))
-    return photo, geometry, instances
+    labels = np.array([Label.__members__.get(name.upper(), Label.OTHER) for name in parts])[owners]
+    parsed = Parsed(labels, owners, np.zeros((480, 640, 11)), normals @ T_WORLD_CAMERA[:3, :3], 1.5)
+    geometry = Geometry(bent / EYE[1], masks["floor"] * 1.0, UP_IN_CAMERA, lens, parsed=parsed)
+    return photo, geometry, [instance_of(name, 0.5, masks[name]) for name in list(parts)[3:]]
+
+
+@pytest.fixture(scope="module")
+def estimate():
+    return estimate_of(PARTS)
 
 
 @pytest.fixture(scope="module")
@@ -171,3 +170,43 @@ def test_a_thing_on_the_floor_is_within_reach(scene):
     dropped = bottle.transformed(rot.rigid(np.eye(3), np.array([0.3, -bottle.bounds[0, 1], -1.3])))
     scene = replace(scene, objects=tuple(dropped if item is bottle else item for item in scene.objects))
     assert grounded(scene, "bottle").item is dropped
+
+
+def test_a_bed_has_its_headboard_at_the_wall_and_a_table_has_room_under_it():
+    parts = PARTS | {
+        "bed": ((-2.2, 0, 2.0), (-0.8, 0.55, 4), BLUE),
+        "table": ((0.5, 0.71, 1.9), (1.5, 0.75, 2.7), TOP),
+    }
+    parts = {name: parts[name] for name in ("floor", "ceiling", "wall", "bed", "table")}
+    scene = scene_from_photo(*estimate_of(parts, bed=((-2.2, 0, 3.93), (-0.8, 1.1, 4))), T_WORLD_CAMERA)
+    bed, table = shown(scene, "bed"), shown(scene, "table")
+    assert bed.vertices[bed.vertices[:, 1] > 0.8, 2].min() > 3.7
+    assert bed.seat.centre[1] == pytest.approx(0.55, abs=0.06)
+    np.testing.assert_allclose(table.bounds[:, ::2], [[0.5, 1.9], [1.5, 2.7]], atol=0.15)
+    assert cast_ray([table], np.array([1.0, 0.3, 0]), np.array([0, 0, 1.0])) is None
+
+
+def test_a_doorway_in_a_wall_can_be_walked_through_and_has_a_lintel():
+    left, right, lintel = (
+        ((0.45, 0, 2.5), (9, 3, 2.6)),
+        ((-9, 0, 2.5), (-0.45, 3, 2.6)),
+        ((-1, 2.03, 2.5), (1, 3, 2.6)),
+    )
+    parts = {name: PARTS[name] for name in ("floor", "ceiling", "wall")}
+    scene = scene_from_photo(*estimate_of(parts, wall=(*left, *right, *lintel)), T_WORLD_CAMERA)
+    ahead = [
+        cast_ray(scene.objects, np.array(at), np.array([0, 0, 1.0])).point[2]
+        for at in [(0.3, 1, 1), (0.7, 1, 2), (0, 2.3, 1)]
+    ]
+    np.testing.assert_allclose(ahead, [4, 2.5, 2.5], atol=0.2)
+
+
+def test_a_detection_that_the_parser_does_not_see_is_dropped_and_a_piece_that_it_alone_sees_is_added(
+    estimate,
+):
+    _, geometry, instances = estimate
+    on_wall = np.zeros((480, 640), bool)
+    on_wall[100:160, 300:400] = True
+    detections = [instance_of("sofa", 0.3, on_wall), *(one for one in instances if one.name != "fridge")]
+    names = {one.name for one in with_pieces(geometry.parsed, detections, (640, 480), None)[1]}
+    assert "sofa" not in names and {"fridge", "counter", "door", "bottle"} <= names

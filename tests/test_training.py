@@ -90,7 +90,8 @@ def test_a_clips_draft_starts_as_its_video_does(cache):
 
 
 @pytest.mark.parametrize(
-    ("stage", "network"), [("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth")]
+    ("stage", "network"),
+    [("video-vae", "video_vae"), ("joint", "dit"), ("depth", "depth"), ("parser", "parser")],
 )
 def test_each_stage_goes_on_from_the_shipped_weights_and_shows_samples(cache, tmp_path, stage, network):
     assert train(cache, tmp_path, stage, "--steps", "1", "--batch", "1", "--learning-rate", "0.1") == 0

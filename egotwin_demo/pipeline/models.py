@@ -21,7 +21,6 @@ from egotwin_demo.model.video_vae import VideoCodec, VideoVae
 from egotwin_demo.model.vocabulary import Vocabulary, sentence_embeddings
 from egotwin_demo.reconstruction.instances import InstanceSegmenter
 from egotwin_demo.resources import WEIGHTS
-from egotwin_demo.scene.depth_net import SMALL, Backbone
 from egotwin_demo.scene.detector import Detector
 from egotwin_demo.scene.estimate import GeometryEstimator
 from egotwin_demo.scene.orientation import OrientationEstimator
@@ -77,13 +76,13 @@ class Models:
 
     @loaded_once
     def estimate_geometry(self) -> GeometryEstimator:
-        return GeometryEstimator(self.own_or_shipped("depth.safetensors"), self.device)
+        return GeometryEstimator(
+            self.own_or_shipped("depth.safetensors"), self.own_or_shipped("parser.safetensors"), self.device
+        )
 
     @loaded_once
     def estimate_orientation(self) -> OrientationEstimator:
-        depth = self.estimate_geometry
-        shares_backbone = depth.head.sizes == SMALL
-        return OrientationEstimator(depth.backbone if shares_backbone else Backbone().to(self.device).eval())
+        return OrientationEstimator(self.estimate_geometry.backbone)
 
     @loaded_once
     def segment_instances(self) -> InstanceSegmenter:

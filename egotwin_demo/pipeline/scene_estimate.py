@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
@@ -11,7 +13,8 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.formats.photo import Photo
 from egotwin_demo.pipeline.loading import load_depth_model
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.reconstruction.instances import Instance, panorama_instances
+from egotwin_demo.reconstruction.instances import Instance, mask_size, panorama_instances
+from egotwin_demo.reconstruction.piece_masks import Cut, with_pieces
 from egotwin_demo.scene.camera import Lens
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.panorama import Picture, panorama_geometry, views_round
@@ -20,6 +23,16 @@ from egotwin_demo.scene.panorama import Picture, panorama_geometry, views_round
 class SceneEstimate(NamedTuple):
     geometry: Geometry
     instances: list[Instance]
+
+
+def settled(
+    picture: Picture, geometry: Geometry, detections: list[Instance], cut: Cut | None = None
+) -> SceneEstimate:
+    """With the furniture that the parser and the detector make of it together."""
+    if geometry.parsed is None:
+        return SceneEstimate(geometry, detections)
+    parsed, instances = with_pieces(geometry.parsed, detections, mask_size(picture), cut)
+    return SceneEstimate(replace(geometry, parsed=parsed), instances)
 
 
 def _by_content(
@@ -64,4 +77,5 @@ def estimate_scene(
         geometry = refined(
             photo.pixels, models.estimate_geometry(photo.pixels, fov_degrees or photo.fov_degrees)
         )
-    return SceneEstimate(geometry, find_instances(models, photo, on_step))
+    cut = None if photo.is_panorama else partial(models.segment_instances.masks_in, photo.pixels)
+    return settled(photo.pixels, geometry, find_instances(models, photo, on_step), cut)

@@ -64,7 +64,8 @@ def photo_scene(
     queries: tuple[Query, ...] = (),
 ) -> Scene:
     """Written to `folder`, and built only if the cache lacks it. It has what is found of the `queries`."""
-    depth_weights = hashlib.sha256(models.own_or_shipped("depth.safetensors").read_bytes()).digest()
+    weights = (models.own_or_shipped(f"{name}.safetensors").read_bytes() for name in ("depth", "parser"))
+    depth_weights = hashlib.sha256(b"".join(weights)).digest()
     eye = np.round(photo_camera(pose, np.eye(3)[1])[:3, 3], 6).tolist()
     inputs = (
         photo.digest,

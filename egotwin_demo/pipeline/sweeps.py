@@ -13,7 +13,7 @@ from egotwin_demo.body.ground import bearing
 from egotwin_demo.body.poses import preset_pose
 from egotwin_demo.formats.photo import Photo
 from egotwin_demo.pipeline.models import Models
-from egotwin_demo.pipeline.scene_estimate import SceneEstimate
+from egotwin_demo.pipeline.scene_estimate import SceneEstimate, settled
 from egotwin_demo.pipeline.scenes import reconstruct
 from egotwin_demo.pipeline.sweep_inputs import Sweep
 from egotwin_demo.reconstruction.instances import Instance, panorama_instances
@@ -40,7 +40,7 @@ def estimate_sweep(models: Models, sweep: Sweep) -> tuple[PartialPanorama, Scene
         along_wall_in_camera=_along_wall(views, parts),
     )
     instances = panorama_instances(panorama.pixels, models.segment_instances)
-    return panorama, SceneEstimate(geometry, _within(panorama.seen, instances))
+    return panorama, settled(panorama.pixels, geometry, _within(panorama.seen, instances))
 
 
 def _along_wall(views: Sequence[View], parts: Sequence[Geometry]) -> Float[Array, "3"] | None:

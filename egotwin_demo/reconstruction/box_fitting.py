@@ -1,6 +1,6 @@
 """Explains a photo's planes with solid boxes, each grown until it meets space that the photo sees through."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.body.ground import FLAT
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.planes import FEWEST_PIXELS, Plane
 from egotwin_demo.reconstruction.point_map import (
@@ -24,7 +25,6 @@ _CELLS = 72
 _STEPS, _SAMPLES = 48, 9
 _WALL_THICKNESS_M, _FURNITURE_DEPTH_M, _UNSEEN_WIDTH_M = 0.14, 0.66, 0.35
 _SLAB_M = 0.035
-_LEG_M, _LOWEST_LINTEL_M = 0.05, 1.3
 _FARTHEST_WALL_M = 45.0
 _HIGHEST_CEILING_M = 8.0
 _NEAR_GROUND_M = np.array([6, 0.1, 7])
@@ -68,7 +68,7 @@ def shell_of(room: Box) -> list[Box]:
         own = np.arange(3) == axis
         below = replace(outer, high=np.where(own, room.low, outer.high), kind="floor" if own[1] else "wall")
         above = replace(outer, low=np.where(own, room.high, outer.low), kind="ceiling" if own[1] else "wall")
-        boxes += [below, above]
+        boxes += [below, above] if own[1] else [replace(one, low=one.low * FLAT) for one in (below, above)]
     if not is_indoors(room):  # the ground nearby gets a finer texture than all of it can have
         boxes.append(Box(room.yaw, _NEAR_GROUND_M * [-1, -1, -0.7], _NEAR_GROUND_M * [1, 0.03, 1.3], "floor"))
     return boxes
@@ -89,7 +89,7 @@ def grown(
     return replace(box, high=box.high + moved) if sign > 0 else replace(box, low=box.low - moved)
 
 
-def _best_rectangle(scores: Float[Array, "rows columns"]) -> tuple[slice, slice]:
+def best_rectangle(scores: Float[Array, "rows columns"]) -> tuple[slice, slice]:
     """The rows and columns with the greatest sum."""
     sums = np.pad(scores.cumsum(0).cumsum(1), ((1, 0), (1, 0))).astype(np.float32)
     firsts, lasts = np.triu_indices(len(sums), 1)
@@ -112,14 +112,14 @@ def _rectangle(view: PointMap, plane: Plane, pixels: Mask) -> Box | None:
     own = look_up(dilated(pixels, 1), uv) & in_frame
     coplanar = look_up(plane.pixels, uv)
     scores = np.where(own, 1, np.where(view.is_free(cells) & ~coplanar, -2.5, -0.08))
-    best = _best_rectangle(scores)
+    best = best_rectangle(scores)
     if scores[best].sum() < 0.15 * own.sum() or not own[best].any():
         return None
     size = (high - low)[along] / _CELLS
     high[along] = low[along] + size * [span.stop for span in best]
     low[along] += size * [span.start for span in best]
     low[plane.axis] = high[plane.axis] = plane.offset_m
-    return Box(plane.yaw, low, high, "wall" if plane.is_wall else "furniture")
+    return Box(plane.yaw, low, high)
 
 
 def _solid(view: PointMap, flat: Box, axis: int, room: Box) -> Box:
@@ -133,19 +133,7 @@ def _solid(view: PointMap, flat: Box, axis: int, room: Box) -> Box:
     def hidden(points: Points) -> Bool[Array, "*batch"]:
         return view.is_hidden(points) & bounds.contains(points)
 
-    box, anywhere_m = flat, float(room.size_m.max())
-    if flat.kind == "wall":
-        for way, sign, most_m in ((1, -1, flat.low[1] + 0.05), (1, 1, room.high[1] - flat.high[1] + 0.05)):
-            box = grown(box, way, sign, most_m, not_free, inset_m)
-        if box.low[1] < _LOWEST_LINTEL_M:  # furniture against it hides its foot
-            box = replace(box, low=box.low * [1, 0, 1])
-        is_whole = box.size_m[1] > room.size_m[1] - 0.1
-        reach_m = anywhere_m if is_whole and flat.size_m[:2].prod() > 0.5 else 0.3
-        for sign in (-1, 1):
-            box = grown(box, 0, sign, reach_m, not_free, inset_m)
-            box = grown(box, 0, sign, reach_m / _STEPS, not_free, inset_m)
-        return replace(box, low=box.low - [0, 0, _WALL_THICKNESS_M])
-
+    box = flat
     width_m, other_m = flat.size_m[[0, 3 - axis]]
     unseen_m = min(_UNSEEN_WIDTH_M, 0.7 * max(width_m, other_m))
     for way, sign in ((0, -1), (0, 1), *[(2, -1), (2, 1)] * (axis == 1)):
@@ -207,18 +195,7 @@ def fit_boxes(view: PointMap, planes: Sequence[Plane], room: Box, given: Sequenc
 
 def attached(boxes: Sequence[Box], fixed: Sequence[Box]) -> list[Box]:
     """Those that touch the `fixed` ones, or do so through each other. Small ones that float are noise."""
-    held = [*fixed, *(box for box in boxes if box.kind == "wall" or np.sort(box.size_m)[1] > 0.45)]
+    held = [*fixed, *(box for box in boxes if np.sort(box.size_m)[1] > 0.45)]
     while more := [box for box in boxes if box not in held and any(map(box.padded(0.06).overlaps, held))]:
         held += more
     return [box for box in boxes if box in held]
-
-
-def legs_under(top: Box, others: Sequence[Box]) -> Iterator[Box]:
-    """For a table top, a leg under each corner that nothing else holds up."""
-    (x0, y, z0), (x1, _, z1) = top.low + [_LEG_M, 0, _LEG_M], top.high - [2 * _LEG_M, 0, 2 * _LEG_M]
-    if not (0.2 < y < 1.1 and min(x1 - x0, z1 - z0) > 0.15):
-        return
-    for x, z in ((x0, z0), (x0, z1), (x1, z0), (x1, z1)):
-        leg = Box(top.yaw, np.array([x, 0, z]), np.array([x + _LEG_M, y, z + _LEG_M]))
-        if not any(other.low[1] < 0.1 and other.overlaps(leg.padded(0.1)) for other in others):
-            yield leg

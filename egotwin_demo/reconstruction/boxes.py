@@ -17,6 +17,7 @@ from egotwin_demo.scene.objects import Vector
 Kind = Literal["floor", "ceiling", "wall", "furniture"]
 Span = tuple[float, float, float, float]  # left, top, right and bottom, in fractions of a quad
 WHOLE: Span = (0, 0, 1, 1)
+TOP, BACK, FRONT, UPRIGHT = 3, 4, 5, (0, 1, 4, 5)  # among a box's quads
 
 
 class Quad(NamedTuple):
@@ -75,6 +76,7 @@ class Box:
     low: Vector
     high: Vector
     kind: Kind = "furniture"
+    radius_m: float = 0.0  # of its edges, in the mesh
 
     @classmethod
     def placed(cls, T_world_piece: Float[Array, "4 4"], low: Vector, high: Vector) -> "Box":
@@ -93,6 +95,10 @@ class Box:
     @property
     def size_m(self) -> Vector:
         return self.high - self.low
+
+    @property
+    def is_soft(self) -> bool:
+        return self.radius_m > 0.03
 
     @cached_property
     def corners(self) -> Float[Array, "8 3"]:
@@ -119,6 +125,28 @@ class Box:
             ((x0, y1, z1), x, -y),
         ]
         return [Quad(*(np.array(side) @ self.R_world_box.T)) for side in sides]
+
+    def face_mesh(self, quad: Quad, texture: UInt8[Array, "height width 3"], spans: Sequence[Span]) -> Mesh:
+        """The parts of one of its quads, drawn in at the box's rounded edges."""
+        if not self.radius_m:
+            return quad.mesh(texture, spans)
+        steps = (
+            np.array([0.0, 0.35, 0.7, 1.0] if self.is_soft else [0, 1.0])[:, None]
+            * self.radius_m
+            / quad.size_m
+        )
+        cuts = np.concatenate([steps, 1 - steps]).T
+        cells = [
+            (left, top, right, bottom)
+            for span in spans
+            for (left, right), (top, bottom) in product(
+                *(pairwise(np.unique(cuts[axis].clip(*span[axis::2]))) for axis in (0, 1))
+            )
+        ]
+        mesh = quad.mesh(texture, cells)
+        own = mesh.vertices @ self.R_world_box
+        core = own.clip(self.low + self.radius_m, self.high - self.radius_m)
+        return replace(mesh, vertices=(core + self.radius_m * rot.unit(own - core)) @ self.R_world_box.T)
 
     def contains(self, points: Float[Array, "*batch 3"]) -> Bool[Array, "*batch"]:
         own = points @ self.R_world_box

@@ -180,7 +180,7 @@ def furniture_for(
         near_body = box.padded(np.array([_ELBOW_ROOM_M, 9, _ELBOW_ROOM_M])).contains(kept_clear).any()
         return not (
             (in_the_way and near_body)
-            or (view.clearance(samples[np.linalg.norm((samples - view.eye) * FLAT, axis=1) > 0.4]) > -2).any()
+            or view.project(samples[np.linalg.norm((samples - view.eye) * FLAT, axis=1) > 0.4])[2].any()
             or any(inner.overlaps(solid) for solid in solids)
             or not _in_sight(view.eye, box.corners.mean(0)[None], walls).all()
         )

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from egotwin_demo.arrays import Array
-from egotwin_demo.reconstruction.boxes import Box
+from egotwin_demo.reconstruction.boxes import TOP, Box
 from egotwin_demo.reconstruction.point_map import PointMap
 from egotwin_demo.scene.camera import pixel_centres
 
@@ -34,4 +34,4 @@ class DepthBuffer:
 
     @property
     def faces_up(self) -> Array:
-        return self.quad == 3
+        return self.quad == TOP

@@ -11,35 +11,28 @@ from jaxtyping import Float
 from egotwin_demo.arrays import Array
 from egotwin_demo.reconstruction import completion
 from egotwin_demo.reconstruction.atlas import with_atlas
-from egotwin_demo.reconstruction.backdrop import backdrop_mesh, sky_colour
+from egotwin_demo.reconstruction.backdrop import backdrop_mesh
 from egotwin_demo.reconstruction.box_fitting import fit_room, is_indoors
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.completion import Inside
+from egotwin_demo.reconstruction.faces import all_faces, painted
+from egotwin_demo.reconstruction.features import is_badly_seen, regions_in, stand_ins, taps_for
 from egotwin_demo.reconstruction.fronts import front_object, opening_fronts, shown_box
+from egotwin_demo.reconstruction.furniture import Piece
 from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.passages import passages, with_passages
 from egotwin_demo.reconstruction.planes import room_yaw
 from egotwin_demo.reconstruction.point_map import point_map
 from egotwin_demo.reconstruction.regions import (
     Region,
-    beyond_the_frame,
-    completed,
     is_symmetric,
-    regions_of,
-    without,
 )
-from egotwin_demo.reconstruction.structure import Photo, Structure, fit_structure
+from egotwin_demo.reconstruction.structure import FLOOR, OUTER_WALL, Photo, Structure, fit_structure
 from egotwin_demo.reconstruction.surfaces import (
     Face,
-    box_materials,
-    cleared_top,
-    near_part,
-    project_onto_boxes,
     textured_faces,
     unseen_projections,
-    usable_pixels,
 )
-from egotwin_demo.reconstruction.texturing import Material, Projection
 from egotwin_demo.rooms.groups import Group
 from egotwin_demo.rooms.palette import Palette
 from egotwin_demo.scene.geometry import Geometry
@@ -48,58 +41,13 @@ from egotwin_demo.scene.objects import SceneObject, numbered
 from egotwin_demo.scene.scene import Scene
 
 _NO_POINTS = np.zeros((0, 3))
-_TOP = 3  # among a box's quads
 _SMALLEST_ROOM_M2 = 2.5
-_LET_IN = ("sink", "stove")  # which do lie flat in a counter
-_FLOOR, _CEILING, _OUTER_WALL = 0, 1, 2  # among the boxes
-
-
-def _regions(structure: Structure, instances: Sequence[Instance]) -> list[Region]:
-    view, regions = structure.view, []
-    for instance in instances:
-        is_solid = any(thing.box == instance.box for thing in structure.things)
-        if instance.noun.shape in ("boxy", "front", "flat") or instance.use and not is_solid:
-            own = regions_of(view, structure.behind, structure.boxes, instance)
-            own = [
-                one for one in own if not (structure.backdrop and structure.boxes[one.owner].kind == "wall")
-            ]
-            regions += own if instance.noun.shape == "boxy" else own[:1]
-    return [beyond_the_frame(region, view) if is_symmetric(region) else region for region in regions]
-
-
-def _projected(
-    photo: Photo, structure: Structure, regions: Sequence[Region]
-) -> tuple[list[list[Projection]], list[Material]]:
-    """The photo on each box's six faces, and each box's material, which is not that of what hangs on it."""
-    view, boxes, _, behind, _, covered, backdrop = structure
-    covered = covered | backdrop.pixels & (behind.box != _CEILING) if backdrop else covered
-    projections = project_onto_boxes(photo, view, behind, boxes, usable_pixels(view, behind, boxes, covered))
-    bare = [list(six) for six in projections]
-    bare[_FLOOR][_TOP] = near_part(bare[_FLOOR][_TOP], boxes[_FLOOR].quads[_TOP], view.eye)
-    for region in regions:
-        at = region.owner, region.side
-        if boxes[region.owner].kind != "furniture":
-            bare[at[0]][at[1]] = without(bare[at[0]][at[1]], [region])
-        if is_symmetric(region):
-            projections[at[0]][at[1]] = completed(projections[at[0]][at[1]], region)
-    for index, box in enumerate(boxes):
-        if box.kind == "furniture":
-            flat = [one for one in regions if (one.owner, one.side) == (index, _TOP) and one.name in _LET_IN]
-            top = projections[index][_TOP]
-            projections[index][_TOP] = cleared_top(top, without(top, flat), box.quads[_TOP], view.eye)
-    materials = box_materials(boxes, bare, completion.white_of(photo))
-    if backdrop:
-        sky = Material(sky_colour(photo, view), np.ones((2, 2, 3), np.float32))
-        materials = [
-            sky if box.kind in ("wall", "ceiling") else own for box, own in zip(boxes, materials, strict=True)
-        ]
-    return projections, materials
 
 
 def _bounding_boxes(groups: Sequence[Group], yaw: float) -> list[Box]:
-    """Of the pieces that are large enough to cast a shadow."""
+    """Of the pieces that are large enough to be in the way."""
     boxes = [Box.around(group[0].vertices, yaw) for group in groups]
-    return [box for box in boxes if box.size_m.min() > 0.15]
+    return [box for box in boxes if np.sort(box.size_m)[1] > 0.3 or box.size_m.min() > 0.15]
 
 
 def _openings(
@@ -137,7 +85,7 @@ def _flat_objects(
     structure: Structure, regions: Sequence[Region], cavities: Sequence[Box]
 ) -> list[SceneObject]:
     """A picture or a sink has no box of its own, but can be looked at and touched."""
-    objects, named = [], {id(instance) for instance in structure.names}
+    objects, named = [], {id(piece.instance) for piece in structure.pieces if piece}
     for region in regions:
         instance, mesh = region.instance, region.mesh()
         around = Box.around(mesh.vertices, structure.boxes[region.owner].yaw).padded(0.01)
@@ -151,20 +99,23 @@ def _flat_objects(
 def _box_objects(
     boxes: Sequence[Box],
     faces: Sequence[Sequence[Face | None]],
-    names: Sequence[Instance | None],
+    pieces: Sequence[Piece | None],
     cavities: Sequence[Box],
+    eye: Float[Array, "3"],
 ) -> list[SceneObject]:
-    """Boxes that one instance names are one object."""
+    """The boxes of one piece are one object."""
     objects: dict[int, SceneObject] = {}
-    for box, own_faces, instance in zip(boxes, faces, names, strict=True):
+    for box, own_faces, piece in zip(boxes, faces, pieces, strict=True):
         near = [cavity for cavity in cavities if cavity.overlaps(box)]
         spans = [(face, face.quad.spans_outside(near)) for face in own_faces if face]
-        meshes = tuple(face.quad.mesh(face.texture, own) for face, own in spans if own)
+        meshes = tuple(box.face_mesh(*face, own) for face, own in spans if own)
         item = SceneObject(box.kind, "photo", ())
-        if instance:
-            named = SceneObject(instance.name, "photo", (), box=instance.box, score=instance.score)
-            item = objects.get(id(instance), named)
-        objects[id(instance or box)] = replace(item, meshes=item.meshes + meshes)
+        if piece:
+            name, score, shown, *_ = piece.instance
+            item = objects.get(
+                id(piece), SceneObject(name, "photo", (), seat=piece.seat(eye), box=shown, score=score)
+            )
+        objects[id(piece or box)] = replace(item, meshes=item.meshes + meshes)
     return [item for item in objects.values() if item.meshes]
 
 
@@ -179,32 +130,35 @@ def scene_from_photo(
     """The camera's height sets the scale. The room holds the points `around`, and leaves them clear."""
     view, rng = point_map(geometry, T_world_camera, stretch), Random(zlib.crc32(photo[::16, ::16].tobytes()))
     room = fit_room(view, room_yaw(view, geometry.along_wall_in_camera), around)
-    structure, ceiling_m = fit_structure(photo, view, room, instances), float(room.high[1])
+    structure = fit_structure(photo, view, room, instances, bool(geometry.parsed))
+    room, ceiling_m = structure.room, float(room.high[1])
     boxes, groups = structure.boxes, [[thing] for thing in structure.things]
-    regions = _regions(structure, instances)
-    projections, materials = _projected(photo, structure, regions)
+    regions, white = regions_in(structure), completion.white_of(photo)
+    paint = painted(photo, structure, regions, white)
+    wall, replaced = paint.materials[OUTER_WALL], [one for one in regions if is_badly_seen(one, view)]
 
-    palette = completion.palette_of(photo, materials[_OUTER_WALL].colour, materials[_FLOOR].colour, rng)
+    palette = completion.palette_of(photo, wall.colour, paint.materials[FLOOR].colour, rng)
+    groups += stand_ins(replaced, palette, rng) + taps_for(structure, regions, white)
+    regions = [one for one in regions if one.name == "door" or one not in replaced]
     solids, made_up = boxes + _bounding_boxes(groups, room.yaw), []
     if is_indoors(room):
-        made_up = completion.furniture_for(structure.view, instances, solids, around, ceiling_m, palette, rng)
+        hung = [
+            Box.around(one.quad.at(np.eye(2)), room.yaw).padded(0.08) for one in regions if is_symmetric(one)
+        ]
+        made_up = completion.furniture_for(view, instances, solids + hung, around, ceiling_m, palette, rng)
     solids += _bounding_boxes(made_up, room.yaw)
 
-    faces = [
-        textured_faces(box, six, material, room, solids)
-        for box, six, material in zip(boxes, projections, materials, strict=True)
-    ]
+    faces = all_faces(photo, structure, paint, regions, solids, white)
     regions = [replace(one, texture=face.texture) for one in regions if (face := faces[one.owner][one.side])]
     furniture = [box for box in solids if box.kind == "furniture"]
     inside = _openings(structure, regions, made_up, furniture, ceiling_m, palette, rng)
     faces += [
-        textured_faces(box, unseen_projections(box), materials[_OUTER_WALL], room, solids)
-        for box in inside.walls
+        textured_faces(box, "wall", unseen_projections(box), wall, room, solids) for box in inside.walls
     ]
-    names = [*structure.names, *[None] * len(inside.walls)]
+    pieces = [*structure.pieces, *[None] * len(inside.walls)]
     cavities = [*inside.cavities, *passages(around, [*boxes, *inside.walls])]
     fixed = _flat_objects(structure, regions, cavities)
-    fixed += _box_objects([*boxes, *inside.walls], faces, names, cavities)
+    fixed += _box_objects([*boxes, *inside.walls], faces, pieces, cavities, view.eye)
     if structure.backdrop:
         fronts = with_passages(backdrop_mesh(photo, view, structure.backdrop, room.yaw), around)
         fixed.append(SceneObject("wall", "photo", (fronts,)))

@@ -55,6 +55,7 @@ _DIVIDED_INTO = {
     "dresser": "drawer",
     "nightstand": "drawer",
 }
+WITH_FRONTS = ("counter", "cabinet", "wardrobe", "dresser", "nightstand", "bookcase", "desk")
 _APPLIANCES = ("fridge", "stove", "microwave")
 _OVEN_M = (0.72, 0.26)  # the heights of its door's top and bottom
 

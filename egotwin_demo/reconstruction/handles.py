@@ -50,7 +50,7 @@ def pictured_handle(front: Region, handles: Sequence[Region], eye: Vector) -> Re
         return bool(fits and v < 0.5 and 0 < min(width_m, height_m) < 0.16)
 
     found = list(filter(is_placed, map(on_face, handles)))
-    if not found and front.name in ("drawer", "cabinet door"):  # the detector misses most small ones
+    if not found and front.name != "microwave door":  # the detector misses most small ones
         found = list(filter(is_placed, _marks(front)))
     return max(found, key=lambda own: own.quad.size_m.prod(), default=None)
 

@@ -19,7 +19,7 @@ from egotwin_demo.reconstruction.point_map import resized_mask
 from egotwin_demo.reconstruction.queries import Query, Use
 
 DETECTOR, SEGMENTER = "google/owlvit-base-patch32", "facebook/sam2.1-hiera-tiny"
-_DETECTOR_SIDE, _SEGMENTER_SIDE = 768, 1024
+_DETECTOR_SIDE, _SEGMENTER_SIDE = 768, 640  # SAM 2 was trained at 1024, where it takes three times as long
 _CLIP_MEAN, _CLIP_SPREAD = (0.4815, 0.4578, 0.4082), (0.2686, 0.2613, 0.2758)
 _LEAST_SCORE = 0.06
 _LEAST_SCORE_OF_QUERY, _SCORE_OF_ANSWER = 0.04, 0.6
@@ -27,6 +27,7 @@ _LARGEST_SHARE = {"carry": 0.1, "open": 0.5, "other": 0.5}  # of the picture
 _LEAST_STABILITY = 0.6
 _MOST_MASKS, _MOST_OF_A_KIND = 30, 6
 _MASK_PIXELS, _FEWEST_PIXELS = 1024 * 768, 20
+_SOUGHT = [name for name in NOUNS if name != "open door"]  # which geometry tells from a shut one
 _PIECES = [name for name, noun in NOUNS.items() if noun.shape == "boxy"]
 
 Picture = UInt8[Array, "height width 3"]
@@ -44,8 +45,18 @@ class Instance(NamedTuple):
         """What is asked for is whatever it must be for that use."""
         usual = NOUNS.get(self.name, Noun("flat", (0.02, 4.0)))
         if self.use == "carry":
-            return Noun("round" if usual.shape == "round" else "soft", (0.02, 1.2), portable=True)
+            return Noun(
+                usual.shape if usual.shape in ("round", "block") else "soft", (0.02, 1.2), portable=True
+            )
         return usual
+
+
+def instance_of(
+    name: str, score: float, mask: Bool[Array, "rows columns"], use: Use | None = None
+) -> Instance:
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    box = np.array([left, top, left + width, top + height]) / np.tile(mask.shape[::-1], 2)
+    return Instance(name, score, tuple(box.tolist()), mask, use)
 
 
 class _Reading(NamedTuple):
@@ -72,7 +83,7 @@ def _overlaps(boxes: Float[Array, "boxes 4"]) -> Float[Array, "boxes boxes"]:
 def _least_score(name: str) -> float:
     """Small things score low. A wrong soft one is a blob, and wrong furniture does more harm still."""
     noun = NOUNS[name]
-    return 0.15 if noun.size_m[1] > 1.4 else 0.1 if noun.shape == "soft" else _LEAST_SCORE
+    return 0.15 if noun.size_m[1] > 1.4 else 0.1 if noun.shape in ("soft", "block") else _LEAST_SCORE
 
 
 def _within(box: Float[Array, "4"], size: tuple[int, int], margin: int) -> Bool[Array, "rows columns"]:
@@ -96,15 +107,24 @@ def _mask_from(logits: Float[Array, "rows columns"]) -> Bool[Array, "rows column
     return _without_specks(logits > 0) & ((logits > 1).sum() > _LEAST_STABILITY * (logits > -1).sum())
 
 
+def _segmenter() -> Any:
+    from transformers import Sam2Config, Sam2Model
+
+    config = from_hub(Sam2Config, SEGMENTER)
+    config.prompt_encoder_config.image_size = _SEGMENTER_SIDE
+    config.vision_config.backbone_feature_sizes = [[_SEGMENTER_SIDE // stride] * 2 for stride in (4, 8, 16)]
+    return from_hub(Sam2Model, SEGMENTER, config=config, **WEIGHT_OPTIONS)
+
+
 class InstanceSegmenter:
     def __init__(self, device: torch.device) -> None:
-        from transformers import OwlViTForObjectDetection, Sam2Model
+        from transformers import OwlViTForObjectDetection
 
         self.device = device
         self.detector: Any = from_hub(OwlViTForObjectDetection, DETECTOR, **WEIGHT_OPTIONS).to(device).eval()
-        self.segmenter: Any = from_hub(Sam2Model, SEGMENTER, **WEIGHT_OPTIONS).to(device).eval()
+        self.segmenter: Any = _segmenter().to(device).eval()
         self.tokenizer = tokenizer_from_hub(DETECTOR)
-        self.nouns = self._embedded([QUERIES.get(name, name) for name in NOUNS])
+        self.nouns = self._embedded([QUERIES.get(name, name) for name in _SOUGHT])
         self._last: tuple[Picture, _Reading] | None = None
 
     @torch.no_grad()
@@ -146,7 +166,7 @@ class InstanceSegmenter:
         scores, kinds = by_noun.max(1), by_noun.argmax(1)
         order = np.argsort(-scores)[: (scores > _LEAST_SCORE).sum()]
         boxes = reading.boxes[order]
-        names, overlaps = [list(NOUNS)[kind] for kind in kinds[order]], _overlaps(boxes)
+        names, overlaps = [_SOUGHT[kind] for kind in kinds[order]], _overlaps(boxes)
         kept: list[int] = []
         counts: Counter[str] = Counter()
         for index, name in enumerate(names):
@@ -194,10 +214,21 @@ class InstanceSegmenter:
         else:
             return None
         mask = _without_specks(mask)
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        box = np.array([left, top, left + width, top + height]) / np.tile(size, 2)
-        found = Instance(query.name, _SCORE_OF_ANSWER, tuple(box.tolist()), mask, query.use)
-        return found if mask.sum() > _FEWEST_PIXELS else None
+        return (
+            instance_of(query.name, _SCORE_OF_ANSWER, mask, query.use)
+            if mask.sum() > _FEWEST_PIXELS
+            else None
+        )
+
+    @torch.no_grad()
+    def masks_in(self, picture: Picture, box: Float[Array, "4"]) -> Bool[Array, "masks rows columns"]:
+        """SAM's readings of a box, given in fractions of the picture."""
+        return (
+            self._segment(self._read(picture, lambda: None), mask_size(picture), True, input_boxes=box[None])[
+                0
+            ]
+            > 0
+        )
 
     @torch.no_grad()
     def answers(
@@ -214,7 +245,7 @@ class InstanceSegmenter:
         cut = [
             index
             for index, (name, _, _) in enumerate(found)
-            if NOUNS[name].shape != "flat" and name not in ("drawer", "cabinet door")
+            if NOUNS[name].shape != "flat" and name not in ("drawer", "cabinet door", "counter", "cabinet")
         ]
         instances = []
         for index, (name, score, box) in enumerate(found):

@@ -26,7 +26,6 @@ class Plane(NamedTuple):
     axis: int
     offset_m: float
     pixels: Mask
-    is_wall: bool
 
 
 def square_yaw(normals: Float[Array, "points 3"]) -> float:
@@ -49,13 +48,13 @@ def _regions(mask: Mask) -> Iterator[Mask]:
     return (labels == label for label in range(1, count) if stats[label, cv2.CC_STAT_AREA] >= FEWEST_PIXELS)
 
 
-def _parallel_planes(view: PointMap, mask: Mask, yaw: float, axis: int, is_wall: bool) -> Iterator[Plane]:
+def _parallel_planes(view: PointMap, mask: Mask, yaw: float, axis: int) -> Iterator[Plane]:
     """Each connected region gives the plane at its commonest offset, and what is left is divided again."""
     normal = rot.about("y", yaw)[:, axis]
     offsets_m, regions = view.points @ normal, list(_regions(mask))
     while regions:
         region = regions.pop()
-        own_m, slack_m = offsets_m[region], (1.3 + is_wall) * tolerance_m(view.depth_m[region])
+        own_m, slack_m = offsets_m[region], 1.3 * tolerance_m(view.depth_m[region])
         step_m = float(np.median(slack_m)) / 4
         votes = ndimage.gaussian_filter1d(np.bincount(((own_m - own_m.min()) / step_m).astype(int)) * 1.0, 2)
         near = np.abs(own_m - own_m.min() - (votes.argmax() + 0.5) * step_m) < slack_m
@@ -66,7 +65,7 @@ def _parallel_planes(view: PointMap, mask: Mask, yaw: float, axis: int, is_wall:
         for pixels in _regions(inliers):
             offset_m = float(np.median(offsets_m[pixels]))
             if view.eye @ normal - offset_m > 0.08 * np.median(view.depth_m[pixels]):
-                yield Plane(yaw, axis, offset_m, pixels, is_wall)
+                yield Plane(yaw, axis, offset_m, pixels)
         regions += _regions(region & ~inliers)
 
 
@@ -77,15 +76,12 @@ def _merged(view: PointMap, planes: list[Plane]) -> list[Plane]:
         normal, beside = rot.about("y", plane.yaw)[:, plane.axis], dilated(plane.pixels, 2)
         slack_m = tolerance_m(np.median(view.depth_m[plane.pixels]))
         for index, other in enumerate(merged):
-            is_alike = other[:2] == plane[:2] and other.is_wall == plane.is_wall
+            is_alike = other[:2] == plane[:2]
             if not (is_alike and (border := beside & other.pixels).sum() > _SHORTEST_BORDER):
                 continue
             sides = (border, dilated(border, 2) & plane.pixels)
             step_m = np.ptp([np.median(view.points[side] @ normal) for side in sides])
-            if (
-                step_m < 0.6 * slack_m
-                and abs(other.offset_m - plane.offset_m) < (3.5 + 2 * plane.is_wall) * slack_m
-            ):
+            if step_m < 0.6 * slack_m and abs(other.offset_m - plane.offset_m) < 3.5 * slack_m:
                 merged[index] = other._replace(pixels=other.pixels | plane.pixels)
                 break
         else:
@@ -106,25 +102,23 @@ def flattened(view: PointMap, planes: list[Plane]) -> PointMap:
 
 
 def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
-    """Walls first, then other upright planes, then level ones, and the largest first within each."""
+    """Upright planes first, then level ones, and the largest first within each."""
     usable = usable & ~view.floor & ~view.ceiling & ~view.at_edge
     upright, bearings = usable & (np.abs(view.normals[..., 1]) < 0.55), bearing(view.normals)
     askew = upright & (np.cos(4 * (bearings - yaw)) < np.cos(4 * _SQUARE_TO_ROOM))
-    # A wall that seems askew is far more often bent depth than an odd room.
-    slack = np.where(view.wall, np.pi / 4, _SQUARE_TO_ROOM)
     facing = [
-        (own, upright & (np.cos(bearings - own) > np.cos(slack))) for own in yaw + np.arange(4) * np.pi / 2
+        (own, upright & (np.cos(bearings - own) > np.cos(_SQUARE_TO_ROOM)))
+        for own in yaw + np.arange(4) * np.pi / 2
     ]
     for region in _regions(eroded(askew, 2)):
-        if region.sum() > _FEWEST_ASKEW_PIXELS * (1 + 9 * view.wall[region].mean()):
+        if region.sum() > _FEWEST_ASKEW_PIXELS:
             own = float(bearing(view.normals[region].mean(0)))
             alike = upright & (np.cos(bearings - own) > np.cos(_SQUARE_TO_ROOM))
             pixels = ndimage.binary_propagation(region & alike, mask=alike & dilated(region, 12))
             facing = [(other, mask & ~pixels) for other, mask in facing] + [(own, pixels)]
-    planes = list(_parallel_planes(view, usable & (view.normals[..., 1] > 0.8), yaw, 1, False))
+    planes = list(_parallel_planes(view, usable & (view.normals[..., 1] > 0.8), yaw, 1))
     for own, mask in facing:
-        for is_wall in (True, False):
-            planes += _parallel_planes(view, mask & (view.wall == is_wall), own, 2, is_wall)
+        planes += _parallel_planes(view, mask, own, 2)
     # Depth is least sure at the photo's edge, where a scrap of a plane would grow into a whole box.
     rim = np.pad(np.zeros(np.subtract(usable.shape, 8), bool), 4, constant_values=True)
     planes = [
@@ -132,4 +126,4 @@ def find_planes(view: PointMap, usable: Mask, yaw: float) -> list[Plane]:
         for plane in _merged(view, planes)
         if plane.pixels.sum() > _FEWEST_ASKEW_PIXELS or not (plane.pixels & rim).any()
     ]
-    return sorted(planes, key=lambda plane: (not plane.is_wall, -plane.axis, -plane.pixels.sum()))
+    return sorted(planes, key=lambda plane: (-plane.axis, -plane.pixels.sum()))

@@ -5,12 +5,14 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.scene.camera import Lens, PanoramaLens
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.labels import ON_FLOOR, ON_WALLS, Label
+from egotwin_demo.scene.parsed import level_yaw, turned
 
 Mask = Bool[Array, "rows columns"]
 Points = Float[Array, "*batch 3"]
@@ -54,9 +56,8 @@ def look_up(grid: Array, uv: Float[Array, "*batch 2"]) -> Array:
 class PointMap:
     depth_m: Float[Array, "rows columns"]
     normals: Float[Array, "rows columns 3"]
-    floor: Mask
-    wall: Mask
-    ceiling: Mask
+    labels: Int[Array, "rows columns"]
+    votes: Float[Array, "rows columns 11"]  # the parser's, in the world and in metres
     lens: Lens
     T_world_camera: Float[Array, "4 4"]
     seen: Mask | None = None  # the frame of a partial panorama
@@ -64,6 +65,18 @@ class PointMap:
     @property
     def eye(self) -> Float[Array, "3"]:
         return self.T_world_camera[:3, 3]
+
+    @cached_property
+    def floor(self) -> Mask:
+        return np.isin(self.labels, ON_FLOOR)
+
+    @cached_property
+    def wall(self) -> Mask:
+        return np.isin(self.labels, ON_WALLS)
+
+    @cached_property
+    def ceiling(self) -> Mask:
+        return self.labels == Label.CEILING
 
     def rays_at(self, uv: Float[Array, "*batch 2"]) -> Points:
         """World directions of unit depth."""
@@ -143,7 +156,7 @@ def _with_sharp_edges(log_depth: Array) -> Array:
 def point_map(geometry: Geometry, T_world_camera: Float[Array, "4 4"], stretch: float = 1.0) -> PointMap:
     """The camera's height sets the scale, and `stretch` pushes all but the floor back along its ray.
 
-    Normals and classes that `geometry` lacks come from its depth.
+    If it was not parsed, normals, walls and ceiling come from its depth.
     """
     lens, eye = geometry.lens, T_world_camera[:3, 3]
     columns = round((_GRID_POINTS * lens.tan_x / lens.tan_y) ** 0.5)
@@ -156,6 +169,8 @@ def point_map(geometry: Geometry, T_world_camera: Float[Array, "4 4"], stretch: 
     seen = None if geometry.seen is None else eroded(on_grid(geometry.seen) > 0.99, 1)
     known = np.ones(size[::-1], bool) if seen is None else seen
     log_floor, floor = -np.log(np.maximum(-rays[..., 1], 1e-4)), on_grid(geometry.floor) * known
+    if geometry.parsed:
+        floor = on_grid(np.isin(geometry.parsed.labels, ON_FLOOR)) * known
     log_depth = _on_flat_floor(on_grid(np.log(geometry.depth)), log_floor, floor)
     log_depth = np.minimum(log_depth + np.log(stretch), log_floor)
     on_floor = (log_depth > log_floor - 0.02) & ((floor > 0.4) | (stretch > 1))
@@ -163,16 +178,17 @@ def point_map(geometry: Geometry, T_world_camera: Float[Array, "4 4"], stretch: 
     depth_m = np.minimum(np.exp(log_depth) * eye[1], _FARTHEST_M)
     offsets = rays * depth_m[..., None]
 
-    if geometry.normals is None:
-        down, right = np.gradient(cv2.GaussianBlur(offsets, (0, 0), 1.2), axis=(0, 1))
-        normals = rot.unit(np.cross(down, right))
+    if parsed := geometry.parsed:
+        normals = rot.unit(on_grid(parsed.normals)) @ T_world_camera[:3, :3].T
+        labels = cv2.resize(parsed.labels.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        votes = turned(cv2.resize(parsed.votes, size), level_yaw(T_world_camera[:3, :3]))
+        votes[..., :7] *= eye[1] * stretch
     else:
-        normals = rot.unit(on_grid(geometry.normals)) @ T_world_camera[:3, :3].T
-    if geometry.wall is None or geometry.ceiling is None:
+        down, right = np.gradient(cv2.GaussianBlur(offsets, (0, 0), 1.2), axis=(0, 1))
+        normals, votes = rot.unit(np.cross(down, right)), np.zeros((*size[::-1], 11))
         ceiling = (normals[..., 1] < -0.7) & (offsets[..., 1] > 0.4) | (depth_m > 0.8 * _FARTHEST_M)
         range_m = np.linalg.norm(offsets[..., ::2], axis=-1)
         wall = (np.abs(normals[..., 1]) < 0.5) & (range_m > 0.88 * (range_m * ~ceiling).max(0))
-    else:
-        wall, ceiling = on_grid(geometry.wall) > 0.5, on_grid(geometry.ceiling) > 0.5
-    on_floor, wall, ceiling = known & [on_floor, wall & ~on_floor & ~ceiling, ceiling & ~on_floor]
-    return PointMap(depth_m, normals, on_floor, wall, ceiling, lens, T_world_camera, seen)
+        labels = np.select([on_floor, ceiling, wall], [Label.FLOOR, Label.CEILING, Label.WALL], Label.OTHER)
+    labels = np.where(np.isin(labels, ON_FLOOR) & ~on_floor | ~known, Label.OTHER, labels)
+    return PointMap(depth_m, normals, labels, votes, lens, T_world_camera, seen)

@@ -14,7 +14,7 @@ from egotwin_demo.reconstruction.boxes import Box, Quad
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.point_map import PointMap, resized_mask
-from egotwin_demo.reconstruction.texturing import Projection
+from egotwin_demo.reconstruction.texturing import Projection, extended
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.mesh import Mesh
 
@@ -28,7 +28,7 @@ _SYMMETRIC_M = {
     "rug": (0.8, 0.8),
 }
 _LEAST_SCORE_TO_COMPLETE = 0.2
-_FRAME_M = 0.03
+_FRAME_M, _JAMB_M = 0.03, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,29 +119,36 @@ def beyond_the_frame(region: Region, view: PointMap) -> Region:
     if region.name == "door" and quad.size_m[1] > 1.0:
         top_v, floor_v = (region.face.corner[1] - np.array([2.03, 0])) / region.face.size_m[1]
         is_top_cut = span[0, 1] < region.span[0, 1]
+        jamb = min(_JAMB_M / region.face.size_m[0], 0.2)  # or what is behind it would break through a corner
+        span[:, 0] = span[:, 0].clip(jamb, 1 - jamb)
         span[:, 1] = min(top_v, region.span[0, 1]) if is_top_cut else span[0, 1], floor_v
     return replace(region, span=span.clip(0, 1))
 
 
 def completed(projection: Projection, region: Region) -> Projection:
-    """What was not seen of a region is its mirror image, or else the colour beside it."""
+    """What was not seen of a region is its mirror image, or else carries on its lines."""
     if projection.texels is None:
         return projection
     cells = region.padded(_FRAME_M).cells(projection.seen.shape)
     seen, stride = projection.seen[cells], len(projection.texels) // len(projection.seen)
-    if not 0.1 < seen.mean() < 0.98:
+    if not 0.1 < seen.mean() < 0.99:
         return projection
     fine = tuple(slice(stride * own.start, stride * own.stop) for own in cells)
     picture = projection.texels[fine].astype(np.float32)
     inside = cv2.distanceTransform(seen.astype(np.uint8), cv2.DIST_L2, 3)
     weight = cv2.resize(np.minimum(inside / 3, 1), picture.shape[1::-1])[..., None]
-    # A door has one handle, so it is mirrored only sideways, and only if much of it is missing.
-    for axis in (1, 0) if region.name != "door" else (1,) if seen.mean() < 0.6 else ():
+    for axis in (1, 0) if region.name != "door" else ():  # a door has one handle
         borrowed = np.flip(weight, axis) * (1 - weight)
         picture = (picture * weight + np.flip(picture, axis) * borrowed) / (weight + borrowed + 1e-6)
         weight = weight + borrowed
     texels, colours, seen = projection.texels.copy(), projection.colours.copy(), projection.seen.copy()
-    texels[fine] = cv2.convertScaleAbs(fill_smoothly(picture, weight[..., 0]))
+    own = Projection(
+        cv2.convertScaleAbs(picture),
+        colours[cells],
+        resized_mask(weight[..., 0] > 0.5, seen[cells].shape),
+        projection.sample_m,
+    )
+    texels[fine] = extended(own).texels if own.seen.mean() > 0.3 else fill_smoothly(picture, weight[..., 0])
     colours[cells] = cv2.resize(texels[fine], seen[cells].shape[::-1], interpolation=cv2.INTER_AREA) / 255
     seen[cells] = True
     return projection._replace(texels=texels, colours=colours, seen=seen)
@@ -151,5 +158,9 @@ def without(projection: Projection, regions: Sequence[Region]) -> Projection:
     """With these regions counted as unseen."""
     seen = projection.seen.copy()
     for region in regions:
-        seen[region.padded(3 * _FRAME_M).cells(seen.shape)] = False
+        seen[
+            region.padded(_FRAME_M * (0.3 if region.name in ("picture", "light switch") else 3)).cells(
+                seen.shape
+            )
+        ] = False
     return projection._replace(seen=seen)

@@ -29,7 +29,7 @@ def _measured_height(view: PointMap, instance: Instance) -> tuple[float, float] 
 def camera_height_m(geometry: Geometry, instances: Sequence[Instance]) -> float:
     """A weighted mean of the logarithms, in which a guess far from the others counts for little."""
     unit_view = point_map(geometry, rot.rigid(facing_forward(geometry.up_in_camera), np.array([0, 1.0, 0])))
-    guesses = [(_USUAL_HEIGHT_M, 0.3), *[(geometry.camera_height_m, 1.0)] * bool(geometry.camera_height_m)]
+    guesses = [(_USUAL_HEIGHT_M, 0.3), *([(geometry.parsed.camera_height_m, 0.7)] if geometry.parsed else [])]
     for instance in instances:
         if heights := _measured_height(unit_view, instance):
             guess_m = heights[0] / max(heights[1], 1e-3)

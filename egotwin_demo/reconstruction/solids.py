@@ -1,5 +1,6 @@
 """Closed meshes for things that are not boxy, each textured from its own pixels of the photo."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,20 +12,33 @@ from scipy.spatial import Delaunay
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.ground import FLAT, UP
+from egotwin_demo.body.ground import FLAT, UP, bearing
 from egotwin_demo.reconstruction.box_fitting import grown
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.planes import square_yaw
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, Points, eroded, look_up, resized_mask
-from egotwin_demo.reconstruction.texturing import Material, inpainted, material_of, project_photo
+from egotwin_demo.reconstruction.texturing import (
+    Material,
+    commonest_colour,
+    inpainted,
+    material_of,
+    project_photo,
+)
+from egotwin_demo.rooms import shapes
+from egotwin_demo.rooms.shapes import block, pose
 from egotwin_demo.scene.camera import pixel_centres, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.mesh import Mesh
 
 _RINGS, _SIDES = 20, 16
 _HEIGHT_FIELD_CELLS, _MOST_LEAN = 34, 0.9
+_LYING_M = 0.03
 _GREY = Material(np.full(3, 0.5))
+
+
+def colour_of(photo: UInt8[Array, "height width 3"], mask: Mask) -> Float[Array, "3"]:
+    return commonest_colour(cv2.resize(photo, mask.shape[::-1])[mask] / 255)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +58,10 @@ class Cutout:
             whole[tuple((np.argwhere(self.mask)[0] / self.mask.shape * whole.shape).astype(int))] = True
         inner = eroded(whole, 1)
         return inner if inner.sum() > 0.2 * whole.sum() else whole
+
+    @property
+    def colour(self) -> Float[Array, "3"]:
+        return colour_of(self.photo, self.mask)
 
     @property
     def outline_uv(self) -> Float[Array, "2 2"]:
@@ -154,9 +172,9 @@ def _footprint(cutout: Cutout, room_yaw: float, least_m: float) -> Box:
     return box
 
 
-def height_field(cutout: Cutout, room_yaw: float, least_m: float, is_level: bool) -> Mesh:
-    """A top that is level or follows the depth, and sides down to the floor. It grows unseen to `least_m`."""
-    view, box = cutout.view, _footprint(cutout, room_yaw, least_m)
+def height_field(cutout: Cutout, room_yaw: float) -> Mesh:
+    """A top that follows the depth, and sides down to the floor."""
+    view, box = cutout.view, _footprint(cutout, room_yaw, 0.7)
     counts = np.maximum(box.size_m[::2] / box.size_m[::2].max() * _HEIGHT_FIELD_CELLS, 5).astype(int)
     own = view.points[cutout.cells] @ box.R_world_box
     cells = np.round((own - box.low)[:, ::2] / (box.size_m[::2] + 1e-6) * (counts - 1)).astype(int)
@@ -171,7 +189,6 @@ def height_field(cutout: Cutout, room_yaw: float, least_m: float, is_level: bool
     columns = np.stack([x, tops, z], -1)[:, :, None] * np.linspace([1, 0.1, 1], 1, 12) @ box.R_world_box.T
     solid = ~view.is_free(columns) | cutout.shows(columns)
     tops = ndimage.gaussian_filter(ndimage.median_filter(tops * solid.mean(-1), 3), 0.8, mode="nearest")
-    tops = np.full_like(tops, min(np.median(own[:, 1]), 0.95)) if is_level else tops
 
     points = np.pad(np.stack([x, tops, z], -1), ((3, 3), (3, 3), (0, 0)), mode="edge")
     for ring, share in ((2, 0.92), (1, 0.6), (0, 0.0)):  # a rounded edge, then straight down
@@ -193,6 +210,50 @@ def height_field(cutout: Cutout, room_yaw: float, least_m: float, is_level: bool
     shading = 0.85 + 0.15 * _interpolated(normals, uv, even)[..., 1]
     texture = inpainted(projection, material_of([projection], 0.05) or _GREY, shading)
     return _grid_mesh(points, uv, texture, 0.7 + 0.3 * rot.ease(points[..., 1] / 0.15))
+
+
+def _own_picture(cutout: Cutout, rectangle: Sequence[int]) -> UInt8[Array, "height width 3"]:
+    """This part of the mask's grid from the photo, with the thing's own colours in place of all else."""
+    (left, top, width, height), scale = (
+        rectangle,
+        np.array(cutout.photo.shape[1::-1]) / cutout.mask.shape[::-1],
+    )
+    (x0, y0), (x1, y1) = np.round(np.array([[left, top], [left + width, top + height]]) * scale).astype(int)
+    picture = cutout.photo[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
+    if (shrink := 512 / max(picture.shape)) < 1:
+        picture = cv2.resize(picture, None, None, shrink, shrink, cv2.INTER_AREA)
+    shown = np.pad(cutout.mask[top : top + height, left : left + width], 1).astype(np.uint8)
+    inside = cv2.distanceTransform(shown, cv2.DIST_L2, 3)[1:-1, 1:-1]
+    own = resized_mask(inside > min(2, inside.max() / 2), picture.shape)
+    return np.where(own[..., None], picture, cv2.convertScaleAbs(fill_smoothly(picture, own)))
+
+
+def boxed(cutout: Cutout) -> tuple[Mesh, ...]:
+    """A box that lies or stands where the thing does. Faces towards the camera show the photo."""
+    view, (width_m, height_m) = cutout.view, cutout.size_m
+    foot = view.eye + view.rays_at(cutout.foot_uv) * (cutout.foot_depth_m or cutout.depth_m)
+    hull = cv2.convexHull(cv2.findNonZero(cutout.mask.astype(np.uint8)))[:, 0] + 0.5
+    rays, away = view.rays_at(hull / cutout.mask.shape[::-1]), rot.unit((foot - view.eye) * FLAT)
+    fall = -rot.unit(foot - view.eye)[1]
+    if fall > 0.2 and height_m < 1.3 * fall * width_m + _LYING_M:
+        top = view.eye + rays * ((foot[1] + _LYING_M - view.eye[1]) / rays[:, 1].clip(max=-0.1))[:, None]
+        (x, z), (across_m, along_m), degrees = cv2.minAreaRect(top[:, ::2].astype(np.float32))
+        size, T_world_box = (across_m, _LYING_M, along_m), pose((x, foot[1], z), -np.radians(degrees))
+    else:
+        thickness_m = 0.55 * min(width_m, height_m)
+        size = (0.92 * width_m, max(height_m - 0.8 * fall * thickness_m, _LYING_M), thickness_m)
+        middle = view.rays_at(cutout.outline_uv.mean(0))
+        front = view.eye + middle * ((foot - view.eye) @ away / (middle @ away))
+        T_world_box = pose((front + away * thickness_m / 2) * FLAT + foot[1] * UP, bearing(-away))
+    whole = block(size, shapes.Material(cutout.colour), bevel_m=0.003).transformed(T_world_box)
+    a, b, c = whole.triangles.swapaxes(0, 1)
+    faces_camera = (rot.unit(np.cross(b - a, c - a)) * rot.unit(view.eye - a)).sum(1) > 0.3
+    corners, rectangle = cutout.outline_uv, cv2.boundingRect(cutout.mask.astype(np.uint8))
+    uv = ((view.project(whole.vertices)[0] - corners[0]) / np.ptp(corners, axis=0)).clip(0, 1)
+    shown = Mesh(
+        whole.vertices, whole.faces, uv, np.ones_like(whole.colours), _own_picture(cutout, rectangle)
+    )
+    return shown.with_faces(whole.faces[faces_camera]), whole.with_faces(whole.faces[~faces_camera])
 
 
 def inflated(cutout: Cutout, outline: Mask) -> Mesh | None:
@@ -230,14 +291,7 @@ def inflated(cutout: Cutout, outline: Mask) -> Mesh | None:
     depths_m *= min(1, np.percentile(look_up(cutout.behind.depth_m, uv) / depths_m, 15))
     front, back = (view.eye + view.rays_at(uv) * (depths_m + k * bulge_m)[:, None] for k in (-0.45, 0.8))
 
-    scale = np.array(cutout.photo.shape[1::-1]) / mask.shape[::-1]
-    (x0, y0), (x1, y1) = np.round(np.array([[left, top], [left + width, top + height]]) * scale).astype(int)
-    picture = cutout.photo[y0 : max(y1, y0 + 1), x0 : max(x1, x0 + 1)]
-    if (shrink := 512 / max(picture.shape)) < 1:
-        picture = cv2.resize(picture, None, None, shrink, shrink, cv2.INTER_AREA)
-    shown = cutout.mask[top : top + height, left : left + width]
-    own = resized_mask(shown & (inside[1:-1, 1:-1] > min(2, reach / 2)), picture.shape)
-    texture = np.where(own[..., None], picture, cv2.convertScaleAbs(fill_smoothly(picture, own)))
+    texture = _own_picture(cutout, (left, top, width, height))
     return Mesh(
         np.concatenate([front, back]),
         np.concatenate([faces, faces[:, ::-1] + len(front)]),

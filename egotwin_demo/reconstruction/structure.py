@@ -8,25 +8,36 @@ import numpy as np
 from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body.ground import FLAT, UP
 from egotwin_demo.reconstruction.backdrop import Backdrop, fit_backdrop
 from egotwin_demo.reconstruction.box_fitting import (
     attached,
     fit_boxes,
-    grown,
     is_indoors,
-    legs_under,
     shell_of,
 )
-from egotwin_demo.reconstruction.boxes import Box, distance_to_boxes
-from egotwin_demo.reconstruction.cuboids import fit_cuboids, with_cuboids
+from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
+from egotwin_demo.reconstruction.furniture import Piece, fit_pieces, with_fitted_depth
 from egotwin_demo.reconstruction.instances import Instance
+from egotwin_demo.reconstruction.placement import (
+    against_walls,
+    clear_of_appliances,
+    supported,
+    wall_for_door,
+    with_doors_settled,
+    with_level_worktops,
+)
 from egotwin_demo.reconstruction.planes import find_planes, flattened
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, resized_mask
 from egotwin_demo.reconstruction.solids import Cutout
+from egotwin_demo.reconstruction.standing import set_down, within_reach
 from egotwin_demo.reconstruction.things import leftovers, resting, solid_instances, thing_of, whole_mask
+from egotwin_demo.reconstruction.walls import fit_segments, wall_boxes, wall_feet
+from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.objects import SceneObject
 
+FLOOR, CEILING, OUTER_WALL = range(3)  # among the boxes
 Photo = UInt8[Array, "height width 3"]
 
 
@@ -34,12 +45,19 @@ class Structure(NamedTuple):
     """The `boxes` start with the floor, the ceiling and the outer walls. `covered` marks the `things`."""
 
     view: PointMap
+    room: Box
     boxes: list[Box]
-    names: list[Instance | None]  # one for each box
+    pieces: list[Piece | None]  # that each box is part of
+    instances: list[Instance]
     behind: DepthBuffer
     things: list[SceneObject]
     covered: Mask
-    backdrop: Backdrop | None = None
+    backdrop: Backdrop | None
+    is_parsed: bool
+
+    def is_body(self, index: int) -> bool:
+        """Whether a box is the first of its piece."""
+        return self.pieces[index] is not self.pieces[index - 1]
 
 
 def _union(instances: Sequence[Instance], view: PointMap) -> Mask:
@@ -49,7 +67,12 @@ def _union(instances: Sequence[Instance], view: PointMap) -> Mask:
 
 
 def _things(
-    photo: Photo, view: PointMap, behind: DepthBuffer, solids: Sequence[Instance], flat: Mask, yaw: float
+    photo: Photo,
+    view: PointMap,
+    boxes: Sequence[Box],
+    behind: DepthBuffer,
+    solids: Sequence[Instance],
+    flat: Mask,
 ) -> tuple[list[SceneObject], Mask]:
     """The things that stand out from the boxes, and their cells. No unnamed one is in `flat`."""
     made: dict[SceneObject, Instance] = {}
@@ -58,57 +81,69 @@ def _things(
         # The lowest in the picture first, since the others may rest on them.
         for instance in sorted(instances, key=lambda instance: -instance.box[3]):
             cutout = Cutout(photo, view, behind, instance.mask)
-            if thing := thing_of(cutout, instance, whole_mask(instance, solids), yaw):
-                made[resting(thing, cutout, list(made))] = instance
+            seats = (
+                Box.around(one.vertices * [1, 0, 1] + one.seat.centre * UP, 0) for one in made if one.seat
+            )
+            tops = [*boxes, *(replace(seat, low=seat.low * FLAT) for seat in seats)]
+            thing = thing_of(cutout, instance, whole_mask(instance, solids), boxes[0].yaw, tops)
+            if thing and thing.seat and any(_crowds(thing, other) for other in made):
+                continue
+            placed = thing and resting(thing, cutout, list(made))
+            if placed and (placed := set_down(placed, view.eye, tops) or instance.use and placed):
+                made[placed] = instance
 
     add(solids)
     add(leftovers(photo, view, behind, flat | _union(list(made.values()), view)))
     return list(made), _union(list(made.values()), view)
 
 
-def _touches(thing: SceneObject, boxes: Sequence[Box], things: Sequence[SceneObject]) -> bool:
-    others = [Box.around(other.vertices, 0) for other in things if other.score]
-    return bool(distance_to_boxes(thing.vertices, [*boxes, *others]).min() < 0.06)
+def _crowds(seat: SceneObject, other: SceneObject) -> bool:
+    return bool(other.seat and np.linalg.norm((seat.centre - other.centre)[::2]) < 0.3)
 
 
-def _box_names(
-    view: PointMap, behind: DepthBuffer, boxes: Sequence[Box], instances: Sequence[Instance]
-) -> list[Instance | None]:
-    """For each box of furniture, the surest boxy instance that covers most of it."""
-    boxy = [instance for instance in instances if instance.noun.shape == "boxy"]
-    areas = np.bincount(behind.box.ravel(), minlength=len(boxes)) + 1
-    shares = [
-        np.bincount(behind.box[resized_mask(instance.mask, view.depth_m.shape)], minlength=len(boxes)) / areas
-        for instance in boxy
-    ]
-    return [
-        next((one for one, share in zip(boxy, shares, strict=True) if share[index] > 0.5), None)
-        if box.kind == "furniture"
-        else None
-        for index, box in enumerate(boxes)
-    ]
-
-
-def fit_structure(photo: Photo, view: PointMap, room: Box, instances: Sequence[Instance]) -> Structure:
+def fit_structure(
+    photo: Photo, view: PointMap, room: Box, instances: Sequence[Instance], is_parsed: bool
+) -> Structure:
+    """Unless the photo `is_parsed`, any flat face is taken for a piece of furniture."""
+    view, instances = with_doors_settled(view, instances)
     solids = solid_instances(view, instances)
     in_front = _union(solids, view)
-    cuboids = fit_cuboids(view, instances, in_front, room.yaw)
-    view, in_cuboids = with_cuboids(view, cuboids, in_front), _union([one for one, _ in cuboids], view)
-    # What nothing is seen under goes on down, as a fridge does behind a counter.
-    pieces = [grown(box, 1, -1, box.low[1] * (box.low[1] < 1.3), view.is_hidden, 0.05) for _, box in cuboids]
-    backdrop = None if is_indoors(room) else fit_backdrop(view, in_front)
-    taken = in_cuboids | backdrop.pixels if backdrop else in_cuboids
-    planes = find_planes(replace(view, wall=view.wall & (backdrop is None)), ~in_front & ~taken, room.yaw)
-    view = flattened(view, planes)
-    fitted = attached(fit_boxes(view, planes, room, pieces), shell_of(room) + pieces)
-    tops = [top for top in fitted if top.kind == "furniture" and top.size_m[1] < 0.25]
-    boxes = (
-        shell_of(room) + pieces + fitted + [leg for top in tops for leg in legs_under(top, pieces + fitted)]
+    pieces = with_level_worktops(fit_pieces(view, instances, in_front, room.yaw))
+    view, in_pieces = (
+        with_fitted_depth(view, pieces, in_front),
+        _union([one.instance for one in pieces], view),
     )
+    backdrop = None if is_indoors(room) else fit_backdrop(view, in_front)
+    taken = in_pieces | backdrop.pixels if backdrop else in_pieces
+    segments = [] if backdrop else fit_segments(view, pieces, room.yaw)
+    seen = Box.around(np.vstack([view.eye, wall_feet(view, segments)]), room.yaw).padded(0.05)
+    room = replace(
+        room, low=np.minimum(room.low, seen.low * FLAT), high=np.maximum(room.high, seen.high * FLAT)
+    )
+    bare = shell_of(room) + list(wall_boxes(view, segments, room))
+    for door in (piece.box for piece in pieces if piece.instance.name == "open door"):
+        bare += list(wall_for_door(view, door, bare[OUTER_WALL:], room))
+    if not is_parsed:
+        planes = find_planes(view, ~view.wall & ~in_front & ~taken, room.yaw)
+        view, given = flattened(view, planes), [box for piece in pieces for box in piece.boxes]
+        bare += attached(fit_boxes(view, planes, room, given), bare + given)
+    pieces = [against_walls(view, piece, [box for box in bare if box.kind == "wall"]) for piece in pieces]
+    pieces = [
+        one
+        for piece in pieces
+        if (one := supported(clear_of_appliances(piece, pieces), pieces, bare, view.eye))
+    ]
+    # No two faces may coincide, or they would flicker.
+    parts = [
+        (box.padded(3e-4 * (n % 12 + 1)), piece) for n, piece in enumerate(pieces) for box in piece.boxes
+    ]
+    boxes, owners = bare + [box for box, _ in parts], [*[None] * len(bare), *(piece for _, piece in parts)]
     behind = DepthBuffer.of(view, boxes)
     asked = _union([one for one in instances if one.use == "open"], view)
-    things, covered = _things(photo, view, behind, solids, taken | asked, room.yaw)
-    things = [thing for thing in things if thing.score or _touches(thing, boxes, things)]
-    return Structure(
-        view, boxes, _box_names(view, behind, boxes, instances), behind, things, covered, backdrop
-    )
+    flat = taken & (view.labels != Label.OTHER) | asked | (backdrop.pixels if backdrop else False)
+    things, covered = _things(photo, view, boxes, behind, solids, flat)
+    counters = [
+        piece.box for piece in pieces if piece.instance.name == "counter" and piece.box.size_m[2] < 0.95
+    ]
+    things = [within_reach(thing, counters) for thing in things]
+    return Structure(view, room, boxes, owners, instances, behind, things, covered, backdrop, is_parsed)

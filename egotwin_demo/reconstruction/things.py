@@ -2,30 +2,40 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 
 import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.body.ground import FLAT, UP
+from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
-from egotwin_demo.reconstruction.instances import Instance
+from egotwin_demo.reconstruction.furniture import convex_hull
+from egotwin_demo.reconstruction.instances import Instance, instance_of
 from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, resized_mask, tolerance_m
-from egotwin_demo.reconstruction.solids import Cutout, height_field, inflated, revolved
-from egotwin_demo.reconstruction.texturing import commonest_colour
-from egotwin_demo.rooms.seating import chair, stool
-from egotwin_demo.scene.mesh import Mesh
-from egotwin_demo.scene.objects import Joint, SceneObject, Seat
+from egotwin_demo.reconstruction.seats import fitted_seat
+from egotwin_demo.reconstruction.solids import Cutout, boxed, height_field, inflated, revolved
+from egotwin_demo.reconstruction.standing import ceiling_light_meshes, lamp_meshes, plant_meshes
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.scene.objects import Joint, SceneObject
 from egotwin_demo.scene.raycast import cast_ray
 
-_SOLID_SHAPES = ("round", "bulky", "soft", "legged")
-_SEATS = ("bed", "sofa", "armchair", "ottoman", "toilet", "bench")
-_SILHOUETTE_PIXELS = 56
+_SOLID_SHAPES = ("round", "bulky", "block", "soft", "legged")
 _FEWEST_LEFTOVER_CELLS = 45
-_LARGEST_HANDFUL_M = 0.45
+_LARGEST_HANDFUL_M, _LEAST_SOLIDITY = 0.45, 0.8
+_SURE = 0.2
+
+
+def _is_cut_off(instance: Instance) -> bool:
+    return min(*instance.box[:2], 1 - instance.box[2], 1 - instance.box[3]) < 0.01
+
+
+def _is_whole(instance: Instance) -> bool:
+    """A ragged outline is of several things or of none, and would be inflated into scraps."""
+    return (
+        not _is_cut_off(instance) and instance.mask.sum() > _LEAST_SOLIDITY * convex_hull(instance.mask).sum()
+    )
 
 
 def _is_plausible(view: PointMap, instance: Instance) -> bool:
@@ -35,9 +45,24 @@ def _is_plausible(view: PointMap, instance: Instance) -> bool:
         return True
     rays = view.rays_at(np.reshape(instance.box, (2, 2)))
     size_m = np.abs((rays[1] - rays[0]) @ view.T_world_camera[:3, :3]).max() * np.median(view.depth_m[cells])
-    cut_off = min(*instance.box[:2], 1 - instance.box[2], 1 - instance.box[3]) < 0.02
+    # Inflated, anything but a plump outline is a scrap. What is left out can still be asked for.
+    is_sure = instance.score > _SURE and (instance.name == "pillow" or noun.shape != "soft")
+    # A towel is draped over something, and stays a part of its picture.
+    if (
+        instance.name == "towel"
+        or noun.portable
+        and not (is_sure or _is_whole(instance) and (noun.shape != "soft" or instance.score > 0.7 * _SURE))
+    ):
+        return False
     lies_flat = (view.floor | view.wall | view.ceiling)[cells].mean() > 0.75
-    sized = 0.6 * noun.size_m[0] * (not cut_off) < size_m < 1.4 * noun.size_m[1]
+    # The detector also finds pillows in a rumpled bed, and towels in a rug.
+    is_part = (
+        noun.shape == "soft"
+        and size_m > 0.3
+        and (view.labels[cells] == Label.BED).mean() > 0.8
+        and instance.score < 0.3
+    )
+    sized = not is_part and 0.6 * noun.size_m[0] * (not _is_cut_off(instance)) < size_m < 1.4 * noun.size_m[1]
     return bool(sized and not (lies_flat and (instance.score < 0.3 or size_m > 0.3)))
 
 
@@ -60,6 +85,8 @@ def solid_instances(view: PointMap, instances: Sequence[Instance]) -> list[Insta
 
 def whole_mask(instance: Instance, others: Sequence[Instance]) -> Mask:
     """A loose thing's, with the notches filled that other things in front of it make."""
+    if instance.name == "pillow":
+        return convex_hull(instance.mask)
     if not (instance.noun.portable and instance.score):
         return instance.mask
     mask = instance.mask.astype(np.uint8)
@@ -94,7 +121,7 @@ def leftovers(
 ) -> Iterator[Instance]:
     """Unnamed things: regions well in front of every box, outlined along the picture's edges."""
     gap = (behind.depth_m - view.depth_m) * view.incidence / tolerance_m(view.depth_m)
-    proud = (gap > 2) & ~view.floor & ~view.ceiling & ~view.wall & ~dilated(covered, 2)
+    proud = (gap > 2) & np.isin(view.labels, (Label.OTHER, Label.PILLOW)) & ~dilated(covered, 2)
     cores = eroded(proud & ~view.at_edge, 1)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(cores.astype(np.uint8), connectivity=4)
     large = [label for label in range(1, count) if stats[label, cv2.CC_STAT_AREA] > _FEWEST_LEFTOVER_CELLS]
@@ -107,100 +134,36 @@ def leftovers(
     regions = cv2.watershed(picture, cv2.resize(markers, size, interpolation=cv2.INTER_NEAREST))
     for label in large:
         mask = cv2.GaussianBlur(dilated(regions == label, 1).astype(np.float32), (0, 0), 2) > 0.5
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        box = np.array([left, top, left + width, top + height]) / np.tile(size, 2)
-        yield Instance("object", 0.0, tuple(box.tolist()), mask)
+        if mask.sum() > 0.6 * convex_hull(mask).sum():
+            yield instance_of("object", 0.0, mask)
 
 
-def _fitted_seat(cutout: Cutout, name: str, room_yaw: float) -> SceneObject | None:
-    """A parametric chair or stool, turned and placed so that its silhouette best matches the mask."""
-    view, points = cutout.view, cutout.view.points[cutout.cells]
-    top_uv = np.array([cutout.outline_uv[:, 0].mean(), cutout.outline_uv[0, 1]])
-    depth_m = cutout.foot_depth_m or cutout.depth_m
-    near = view.eye + view.rays_at(cutout.outline_uv.mean(0)) * depth_m
-    height_m = view.eye[1] + view.rays_at(top_uv)[1] * (depth_m + 0.2)
-    if not 0.35 < height_m < 1.35 or np.median(points[:, 1]) > 1.2:
+def thing_of(
+    cutout: Cutout, instance: Instance, outline: Mask, room_yaw: float, boxes: Sequence[Box]
+) -> SceneObject | None:
+    """None if no solid can be made of it. `outline` is its mask with what is hidden of it."""
+    noun, meshes = (instance.noun if instance.score else None), []
+    if noun and noun.shape == "legged":
+        seat = fitted_seat(cutout, instance.name, room_yaw, boxes)
+        return seat and replace(seat, origin="photo", box=instance.box, score=instance.score)
+    if instance.name == "lamp" and not instance.use:
+        meshes = lamp_meshes(cutout, boxes)
+    elif instance.name == "plant" and cutout.size_m[1] > _LARGEST_HANDFUL_M:
+        meshes = plant_meshes(cutout, boxes)
+    elif instance.name == "ceiling light" and not instance.use:
+        meshes = ceiling_light_meshes(cutout, boxes)
+    elif noun and noun.shape == "block":
+        meshes = list(boxed(cutout))
+    elif noun is None:
+        # Only what is in the body's way is worth a guess at its shape.
+        is_obstacle = cutout.view.points[cutout.cells, 1].min() < 0.15 and cutout.size_m.min() > 0.25
+        meshes = list(boxed(cutout)) if is_obstacle else []
+    elif noun.shape == "bulky":
+        meshes = [height_field(cutout, room_yaw)]
+    elif mesh := noun.shape == "round" and revolved(cutout) or inflated(cutout, outline):
+        meshes = [mesh]
+    if not meshes:
         return None
-    colour = commonest_colour(cutout.photo[resized_mask(cutout.mask, cutout.photo.shape)] / 255)
-    is_stool = name == "stool"
-    size = (0.38, height_m, 0.38) if is_stool else (0.44, max(height_m, 0.78), 0.46)
-    piece = (stool if is_stool else chair)(size, colour)
-
-    middle, span = cutout.outline_uv.mean(0), np.ptp(cutout.outline_uv, axis=0) * 2
-    uv = middle + span * (np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, _SILHOUETTE_PIXELS)] * 2), -1))
-    at = view.eye + view.rays_at(uv) * depth_m
-    wanted = cv2.GaussianBlur(cutout.shows(at).astype(np.float32), (0, 0), 1.2)
-    could_show = view.project(at)[2] & (view.clearance(at) > -2)
-    away = rot.unit((near - view.eye) * FLAT)
-    mesh = piece.meshes[0] if len(piece.meshes) == 1 else max(piece.meshes, key=lambda own: len(own.faces))
-
-    def match(T_world_piece: Float[Array, "4 4"]) -> float:
-        corners = ((view.project(mesh.transformed(T_world_piece).vertices)[0] - middle) / span + 0.5).clip(
-            -2, 3
-        )
-        drawn = np.zeros(wanted.shape, np.float32)
-        cv2.polylines(drawn, list((corners * _SILHOUETTE_PIXELS).astype(np.int32)[mesh.faces]), True, 1)
-        shown = cv2.GaussianBlur(drawn * could_show, (0, 0), 1.2)
-        return float(np.minimum(shown, wanted).sum() / np.maximum(shown, wanted).sum())
-
-    yaws = room_yaw + np.arange(2 if is_stool else 8) * np.pi / 4
-    poses = [
-        rot.rigid(rot.about("y", yaw), near * FLAT + away * back + np.cross(away, UP) * side)
-        for yaw, back, side in product(yaws, (0.05, 0.22), (-0.1, 0, 0.1))
-    ]
-    return piece.transformed(max(poses, key=match))
-
-
-def _seat_on(mesh: Mesh, eye: Float[Array, "3"]) -> Seat | None:
-    """Near the front of the level part, which opens away from whatever rises above it."""
-    points = mesh.vertices
-    level = points[(points[:, 1] > 0.28) & (points[:, 1] < 0.72)]
-    if len(level) < 4:
-        return None
-    centre = np.median(level, axis=0)
-    back = points[points[:, 1] > centre[1] + 0.22]
-    towards_eye = rot.unit((eye - centre) * FLAT)
-    facing = rot.unit((centre - back.mean(0)) * FLAT + 0.1 * towards_eye) if len(back) else towards_eye
-    edge_m = np.percentile((level - centre) @ facing, 92)
-    return Seat(centre + facing * max(edge_m - 0.25, 0), facing)
-
-
-def _is_upholstered(cutout: Cutout) -> bool:
-    """Wide, and with little of the floor or the wall showing through it."""
-    view, hull = cutout.view, np.zeros(cutout.cells.shape, np.uint8)
-    cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(cutout.cells)[:, ::-1].astype(np.int32)), 1)
-    return bool(
-        cutout.size_m[0] > 0.62
-        and (view.floor | view.wall)[(hull > 0) & ~cutout.cells].sum() < 0.15 * hull.sum()
-    )
-
-
-def thing_of(cutout: Cutout, instance: Instance, outline: Mask, room_yaw: float) -> SceneObject | None:
-    """None if it is too thin to make a solid of. `outline` is its mask with what is hidden of it."""
-    noun, mesh = (instance.noun if instance.score else None), None
-    if instance.name == "chair" and _is_upholstered(cutout):
-        instance = instance._replace(name="armchair")
-        noun = instance.noun
-    if noun and noun.shape == "legged" and (piece := _fitted_seat(cutout, instance.name, room_yaw)):
-        return replace(piece, origin="photo", box=instance.box, score=instance.score)
-    on_floor = np.percentile(cutout.view.points[cutout.cells, 1], 3) < 0.75
-    is_large = (
-        cutout.size_m.min() > 0.45
-        and cutout.mask.sum() > 0.5 * np.ptp(cutout.outline_uv, axis=0).prod() * cutout.mask.size
-    )
-    if on_floor and (noun.shape == "bulky" if noun else is_large):
-        mesh = height_field(cutout, room_yaw, 1.5 if instance.name == "bed" else 0.7, is_level=noun is None)
-    elif noun and noun.shape == "round":
-        mesh = revolved(cutout)
-    if (mesh := mesh or inflated(cutout, outline)) is None:
-        return None
-    portable = noun.portable if noun else np.ptp(mesh.vertices, axis=0).max() < _LARGEST_HANDFUL_M
-    return SceneObject(
-        instance.name,
-        "photo",
-        (mesh,),
-        joint=Joint("free") if portable else None,
-        seat=_seat_on(mesh, cutout.view.eye) if instance.name in _SEATS else None,
-        box=instance.box,
-        score=instance.score,
-    )
+    portable = noun.portable if noun else np.ptp(meshes[0].vertices, axis=0).max() < _LARGEST_HANDFUL_M
+    joint = Joint("free") if portable else None
+    return SceneObject(instance.name, "photo", tuple(meshes), joint, box=instance.box, score=instance.score)

@@ -135,7 +135,7 @@ def picture(size: Point, number: int, palette: Palette, rng: Random) -> Group:
     (width, height, depth), x = size, size[0] / 2
     frame = rng.choice((wooden(palette.wood), Material(palette.lit(0.13))))
     profile = [(0, -depth / 2, 0.7), (0, depth / 2, 1), (0.02, depth / 2, 1), (0.025, 0, 0.7)]
-    art, border = Material(palette.light, textures.painting(number % textures.PICTURES)), 0.075
+    art, border = Material(palette.light, textures.painting(number)), 0.075
     meshes = [
         moulding((-x, 0), (x, height), profile, frame, filled=False),
         moulding(

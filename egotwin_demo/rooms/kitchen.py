@@ -63,6 +63,16 @@ def _around(low: Point, high: Point, border_m: float, material: Material) -> lis
     ]
 
 
+def tap(chrome: Material) -> list[Mesh]:
+    """It stands on the origin, with its spout towards +Z."""
+    arc = [(0, 0.2 + 0.07 * np.sin(a), 0.08 - 0.08 * np.cos(a)) for a in np.linspace(0, 3.3, 6)]
+    return [
+        lathe([(0.024, 0), (0.022, 0.06), (0, 0.07)], chrome, 8),
+        tube([(0, 0, 0), *arc], 0.011, chrome),
+        tube([(0, 0.04, 0), (0.08, 0.075, 0)], 0.006, chrome, 4),
+    ]
+
+
 def _basin(low: Point, high: Point, palette: Palette) -> list[Mesh]:
     steel, y, z = _steel(palette), low[1], low[2] - 0.04
     profile = [
@@ -74,13 +84,10 @@ def _basin(low: Point, high: Point, palette: Palette) -> list[Mesh]:
     ]
     bowl = moulding((low[0], -high[2]), (high[0], -low[2]), profile, steel)
     chrome = Material(steel.colour * 0.85, gloss=1)
-    arc = [(0, y + 0.2 + 0.07 * np.sin(a), z + 0.08 - 0.08 * np.cos(a)) for a in np.linspace(0, 3.3, 6)]
     return [
         *moved([bowl], (0, y, 0), pitch=-np.pi / 2),
         *moved([lathe([(0.03, 0), (0, 0.001)], chrome.times(0.4))], (0, y - 0.148, (low[2] + high[2]) / 2)),
-        *moved([lathe([(0.024, 0), (0.022, 0.06), (0, 0.07)], chrome, 8)], (0, y, z)),
-        tube([(0, y, z), *arc], 0.011, chrome),
-        tube([(0, y + 0.04, z), (0.08, y + 0.075, z)], 0.006, chrome, 4),
+        *moved(tap(chrome), (0, y, z)),
     ]
 
 

@@ -92,7 +92,8 @@ def _window(plan: FloorPlan, palette: Palette, without: Collection[str]) -> None
 
 def _pictures(plan: FloorPlan, palette: Palette, without: Collection[str]) -> None:
     count = min(4, 1 + int(sum(wall.length_m for wall in plan.walls) / 4))
-    for number in plan.rng.sample(range(textures.PICTURES), count):
+    first = plan.rng.randrange(textures.PICTURES)
+    for number in range(first, first + count):  # each of another kind
         width, height = plan.rng.choice(((0.45, 0.6), (0.8, 0.58), (0.55, 0.55), (0.6, 0.75)))
         if slot := plan.find((width + 0.3, height, 0.024), 1.6 - height / 2, clear_m=0.4):
             plan.add(slot, fittings.picture((width, height, 0.024), number, palette, plan.rng))

@@ -13,7 +13,7 @@ from egotwin_demo.rooms.palette import random_colour
 Texture = UInt8[Array, "height width 3"]
 _SIDE = 128
 _V, _U = (np.mgrid[:_SIDE, :_SIDE] + 0.5) / _SIDE
-PICTURES, LABELS, SPINES = 6, 4, 24
+PICTURES, LABELS, SPINES = 8, 4, 24
 
 
 def _noise(seed: int, rows: int, columns: int) -> Float[Array, "side side"]:
@@ -132,10 +132,19 @@ def label(number: int) -> Texture:
 
 @cache
 def painting(number: int) -> Texture:
-    """Hills for even numbers, and overlapping discs for odd ones."""
+    """By turns: hills, overlapping discs, bands of colour, and a grid of squares."""
     rng = Random(number + 40)
     picture = np.full((_SIDE, _SIDE, 3), (0.92, 0.88, 0.8))
-    if number % 2:
+    if number % 4 > 1:
+        rows, columns = (rng.randint(3, 5), 1) if number % 4 == 2 else (4, 3)
+        colours = np.array([[random_colour(rng, 0.5, 0.75) for _ in range(columns)] for _ in range(rows)])
+        picture = (
+            picture
+            * colours[
+                (_V * rows).astype(int).clip(max=rows - 1), (_U * columns).astype(int).clip(max=columns - 1)
+            ]
+        )
+    elif number % 4:
         for _ in range(6):
             centre = [rng.uniform(0.25, 0.75) for _ in range(2)]
             disc = rng.uniform(0.1, 0.24) - np.hypot(_U - centre[0], _V - centre[1])

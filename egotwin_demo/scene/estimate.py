@@ -1,34 +1,43 @@
-"""Runs the depth network on a photo."""
+"""Runs the depth head and the scene parser on a photo."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+import torch.nn.functional as F
 from jaxtyping import Float, UInt8
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.scene.camera import Lens
-from egotwin_demo.scene.depth_net import PATCH, Backbone, DepthHead, Patches, Pictures, stored_sizes
+from egotwin_demo.scene.depth_net import PATCH, Backbone, DepthHead, Patches, Pictures
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.labels import ON_FLOOR
+from egotwin_demo.scene.parsed import Parsed, divided, mirrored
+from egotwin_demo.scene.parser_net import SceneParser
 from egotwin_demo.scene.vanishing import find_axes
 
 _PATCHES = 32 * 24  # as in training
 _QUICK_PATCHES = 24 * 18
-_LEAST_STEP = 1.1  # the ratio of depths across an edge
+_LINEAR_SHARE = 0.5  # the linear probe is coarse, but is misled less by what renders never showed
 Photo = UInt8[Array, "height width 3"]
 
 
 class GeometryEstimator:
-    def __init__(self, weights: Path, device: torch.device) -> None:
-        self.device = device
-        self.head = load_network(DepthHead(stored_sizes(weights)), weights).to(device)
-        self.backbone = Backbone(self.head.sizes.backbone).to(device).eval()
+    def __init__(self, depth: Path, parser: Path, device: torch.device) -> None:
+        """The parser needs the depth head that lies beside it, which may be another than `depth`."""
+        self.device, self.backbone = device, Backbone().to(device).eval()
+        self.parser = load_network(SceneParser(), parser).to(device)
+        heads = {
+            path: load_network(DepthHead(), path).to(device) for path in {depth, parser.with_name(depth.name)}
+        }
+        self.head, self.parsers_head = heads[depth], heads[parser.with_name(depth.name)]
 
     def _read(self, photo: Photo, patches: int, mirror_too: bool) -> tuple[Pictures, Patches]:
         height, width, _ = photo.shape
@@ -41,41 +50,53 @@ class GeometryEstimator:
             return pictures, self.backbone(pictures)
 
     def _attended(self, pictures: Pictures, patches: Patches, lens: Lens | None) -> Patches:
-        tan = torch.full((len(pictures),), max(lens.tan_x, lens.tan_y) if lens else 0.0, device=self.device)
         with fast_precision(self.device):
-            return self.head.read(pictures, patches, tan)
+            return self.head.read(pictures, patches, _tans(pictures, lens))
 
     def _geometry(
-        self, pictures: Pictures, patches: Patches, attended: Patches, up: Array, lens: Lens
+        self,
+        pictures: Pictures,
+        patches: Patches,
+        attended: Patches,
+        up: Array,
+        lens: Lens,
+        parse: bool = True,
     ) -> Geometry:
+        tan = _tans(pictures, lens)
         with fast_precision(self.device):
-            predicted = self.head.predict(pictures, patches, attended)
-        depth, floor = np.exp(_unmirrored(predicted.log_depth)), expit(_unmirrored(predicted.floor_logit))
-        logits, normals, log_height = (
-            predicted.wall_and_ceiling_logits,
-            predicted.normals,
-            predicted.log_height,
+            own = basis = self.head.predict(pictures, patches, attended)
+            depth, floor = np.exp(_unmirrored(own.log_depth)), expit(_unmirrored(own.floor_logit))
+            if not parse:
+                return Geometry(depth, floor, up, lens)
+            if self.parsers_head is not self.head:
+                attended = self.parsers_head.read(pictures, patches, tan)
+                basis = self.parsers_head.predict(pictures, patches, attended)
+            parsing = self.parser(pictures, patches, attended, basis.log_depth, tan)
+
+        def views(maps: torch.Tensor, mirror: Callable[[Array], Array] = np.asarray) -> list[Array]:
+            """On the depth's grid, with channels last, and the mirror image's turned back."""
+            first, *others = (
+                F.interpolate(maps.float(), depth.shape, mode="bilinear").movedim(1, -1).cpu().numpy()
+            )
+            return [first, *(mirror(other[:, ::-1]) for other in others)]
+
+        logits = np.mean(views(parsing.logits), 0) + _LINEAR_SHARE * np.mean(views(parsing.linear_logits), 0)
+        chances, embeddings = softmax(logits / (1 + _LINEAR_SHARE), -1), views(parsing.embeddings)
+        parsed = Parsed(
+            *divided(chances, np.dstack(embeddings) / len(embeddings) ** 0.5),
+            np.mean(views(parsing.boxes, mirrored), 0),
+            rot.unit(np.mean(views(parsing.normals, lambda normals: normals * [-1, 1, 1]), 0)),
+            float(parsing.log_height.mean().exp()),
         )
-        if logits is None or normals is None or log_height is None:
-            return Geometry(depth, floor, up, lens)
-        wall, ceiling = expit(_unmirrored(logits))
-        normals = torch.cat([normals[:1], normals[1:] * normals.new_tensor([-1, 1, 1])[:, None, None]])
-        return Geometry(
-            with_sharp_edges(depth),
-            floor,
-            up,
-            lens,
-            normals=rot.unit(np.moveaxis(_unmirrored(normals), 0, -1).copy()),
-            wall=wall,
-            ceiling=ceiling,
-            camera_height_m=float(log_height.mean().exp()),
-        )
+        if basis is own:
+            depth = depth * np.exp(np.mean(views(parsing.depth_change), 0)[..., 0])
+        return Geometry(depth, chances[..., ON_FLOOR].sum(-1), up, lens, parsed=parsed)
 
     @torch.no_grad()
     def __call__(self, photo: Photo, fov_degrees: float | None, quick: bool = False) -> Geometry:
         """The mean with the mirror image is no truer overall, but seats are found better on it.
 
-        A `quick` look is one smaller pass. A camera's path comes out as true from those.
+        A `quick` look is one smaller pass, and is not parsed. A camera's path comes out as true from those.
         """
         height, width, _ = photo.shape
         read = self._read(photo, _QUICK_PATCHES if quick else _PATCHES, mirror_too=not quick)
@@ -87,7 +108,8 @@ class GeometryEstimator:
         axes = find_axes(photo, known or Lens(tan * width, tan * height), known is not None, up)
         attended = attended if known else self._attended(*read, axes.lens)
         return replace(
-            self._geometry(*read, attended, axes.up, axes.lens), along_wall_in_camera=axes.along_wall
+            self._geometry(*read, attended, axes.up, axes.lens, not quick),
+            along_wall_in_camera=axes.along_wall,
         )
 
     @torch.no_grad()
@@ -96,21 +118,10 @@ class GeometryEstimator:
         return self._geometry(*read, self._attended(*read, lens), up_in_camera, lens)
 
 
+def _tans(pictures: Pictures, lens: Lens | None) -> Float[torch.Tensor, " pictures"]:
+    return torch.full((len(pictures),), max(lens.tan_x, lens.tan_y) if lens else 0.0, device=pictures.device)
+
+
 def _unmirrored(maps: Float[torch.Tensor, "pictures *maps columns"]) -> Float[Array, "*maps columns"]:
     """The mean over a picture and its mirror image, if that follows it."""
     return torch.cat([maps[:1], maps[1:].flip(-1)]).mean(0).cpu().numpy()
-
-
-def with_sharp_edges(depth: Float[Array, "rows columns"]) -> Float[Array, "rows columns"]:
-    """Moves the pixels that hang between a near and a far surface to the closer of the two.
-
-    A plane's inverse depth changes evenly, however steeply, so an edge is where most of a wide window's
-    change lies within a narrow one.
-    """
-    inverse = 1 / depth
-    (low, high), (wide_low, wide_high) = (
-        (cv2.erode(inverse, window), cv2.dilate(inverse, window))
-        for window in (np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8))
-    )
-    edge = (high > _LEAST_STEP * low) & (high - low > 0.65 * (wide_high - wide_low))
-    return np.where(edge, 1 / np.where(2 * inverse > low + high, high, low), depth)

@@ -9,7 +9,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.model.checkpoint import load_network
 from egotwin_demo.model.device import fast_precision
 from egotwin_demo.resources import ASSETS
-from egotwin_demo.scene.depth_net import PATCH, SMALL, Backbone
+from egotwin_demo.scene.depth_net import FEATURES, PATCH, Backbone
 
 PROBE_FILE = ASSETS / "orientation.safetensors"
 _ROWS = 14
@@ -17,7 +17,7 @@ Picture = UInt8[Array, "height width 3"]
 
 
 def orientation_probe() -> nn.Linear:
-    return nn.Linear(2 * SMALL.features, 1, bias=False)
+    return nn.Linear(2 * FEATURES, 1, bias=False)
 
 
 @torch.no_grad()

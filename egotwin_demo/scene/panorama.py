@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import cv2
 import numpy as np
 from jaxtyping import Float, UInt8
+from scipy.sparse.csgraph import connected_components
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -14,6 +16,8 @@ from egotwin_demo.body.ground import UP
 from egotwin_demo.scene.camera import Lens, PanoramaLens, sampled
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.geometry import Geometry
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.scene.parsed import Parsed, level_yaw, turned
 
 Picture = UInt8[Array, "height width 3"]
 View = tuple[Float[Array, "3 3"], Picture]
@@ -95,17 +99,41 @@ def joined_geometry(
 
     geometry = Geometry(np.exp(log_distance).astype(np.float32), joined(floors, below), UP, lens)
     geometry = replace(geometry, seen=unseen == 0) if is_partial else geometry
-    if any(part.normals is None for part in parts):
+    if not all(part.parsed for part in parts):
         return geometry
-    normals = spread([part.normals @ R.T for part, R in zip(parts, Rs_panorama_view, strict=True)])
-    pole_normals = np.where(below[..., None], UP, -UP)
-    return replace(
-        geometry,
-        normals=rot.unit(np.dstack([joined(normals[..., i], pole_normals[..., i]) for i in range(3)])),
-        wall=joined(spread([part.wall for part in parts]), 0),
-        ceiling=joined(spread([part.ceiling for part in parts]), ~below),
-        camera_height_m=float(np.median(np.array([part.camera_height_m for part in parts]))),
-    )
+    views = [(part.parsed, R) for part, R in zip(parts, Rs_panorama_view, strict=True) if part.parsed]
+    parsed = _joined_parsing(views, uvs, weight)
+    is_pole = unseen > 0.5
+    parsed.labels[is_pole] = np.where(below, Label.FLOOR, Label.CEILING)[is_pole]
+    parsed.normals[is_pole], parsed.pieces[is_pole] = np.where(below[..., None], UP, -UP)[is_pole], 0
+    return replace(geometry, parsed=parsed)
+
+
+def _joined_parsing(views: list[tuple[Parsed, Float[Array, "3 3"]]], uvs: Array, weights: Array) -> Parsed:
+    """Each pixel is from the view that sees it best. Pieces that two views mostly share are one."""
+    firsts = np.cumsum([0, *(parsed.pieces.max() for parsed, _ in views)])
+    maps = [
+        [
+            sampled(own.astype(np.float32), uv, interpolation=cv2.INTER_NEAREST)
+            for own in (
+                parsed.labels,
+                (parsed.pieces + first) * (parsed.pieces > 0),
+                turned(parsed.votes, level_yaw(R_panorama_view)),
+                parsed.normals @ R_panorama_view.T,
+            )
+        ]
+        for (parsed, R_panorama_view), uv, first in zip(views, uvs, firsts, strict=False)
+    ]
+    labels, pieces, votes, normals = map(np.array, zip(*maps, strict=True))
+    pieces, is_same = pieces.astype(int), np.zeros((firsts[-1] + 1,) * 2, bool)
+    for a, b in combinations(range(len(views)), 2):
+        both, shared = np.minimum(weights[a], weights[b]) > 0, np.zeros(is_same.shape)
+        np.add.at(shared, (pieces[a][both], pieces[b][both]), 1)
+        is_same[1:, 1:] |= (3 * shared > shared.sum(0) + shared.sum(1)[:, None])[1:, 1:]
+    best = weights.argmax(0), *np.indices(weights.shape[1:])
+    height_m = float(np.median([parsed.camera_height_m for parsed, _ in views]))
+    numbers = connected_components(is_same, directed=False)[1][pieces[best]]
+    return Parsed(labels[best].astype(int), numbers, votes[best], normals[best], height_m)
 
 
 def _agreeing(logs: Array, weights: Array, floors: Array, rays: Array) -> Float[Array, "views rows columns"]:

@@ -14,6 +14,7 @@ Stage = Literal[
     "video-vae",
     "joint",
     "depth",
+    "parser",
     "capture",
     "stage-characters",
     "stage",

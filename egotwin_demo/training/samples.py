@@ -35,7 +35,7 @@ _EXAMPLES = 3
 def write_samples(stage: str, folder: Path, held_out: Path) -> None:
     """Rows of truth come before the rows that should match them."""
     sheets = {"motion-vae": _motion_vae, "text-to-motion": _motions, "video-vae": _video_vae}
-    sheets |= {"joint": _videos, "depth": _depths}
+    sheets |= {"joint": _videos, "depth": _depths, "parser": _depths}
     # A second copy of a large DiT would not fit beside the one in training.
     too_large = stage != "motion-vae" and load_config(folder).base_model
     if stage not in sheets or too_large or not held_out.exists():

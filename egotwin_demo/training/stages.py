@@ -1,10 +1,10 @@
 """The paper's three stages, and the networks that the paper takes ready-made or does without."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from egotwin_demo.capture.network import CaptureNetwork
 from egotwin_demo.model.causal_vae import CausalVae
@@ -13,17 +13,19 @@ from egotwin_demo.model.motion_vae import MotionVae
 from egotwin_demo.model.text_encoder import TextEncoder
 from egotwin_demo.model.video_vae import VideoVae
 from egotwin_demo.model.vocabulary import Vocabulary
-from egotwin_demo.scene.depth_net import Backbone, DepthHead, stored_sizes
+from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, Backbone, DepthHead
+from egotwin_demo.scene.parser_net import PARSED_PER_PATCH, SceneParser
 from egotwin_demo.stage.network import StageNetwork, Variant
 from egotwin_demo.training import datasets
 from egotwin_demo.training.capture_data.examples import Examples
 from egotwin_demo.training.capture_data.rendered import performances
 from egotwin_demo.training.capture_loss import capture_losses
 from egotwin_demo.training.constraint_loss import end_effector_miss
-from egotwin_demo.training.depth_loss import PHOTO_ARRAYS, DepthLosses
+from egotwin_demo.training.depth_loss import depth_head_reading, depth_losses, parser_losses
 from egotwin_demo.training.diffusion import draw_rows, joint_losses, text_to_motion_losses
 from egotwin_demo.training.loop import Losses
 from egotwin_demo.training.motion_data.captions import known_actions
+from egotwin_demo.training.photo_examples import PHOTO_ARRAYS, Example, PhotoLosses
 from egotwin_demo.training.run import Run
 from egotwin_demo.training.stage_loss import character_losses, stage_losses
 
@@ -110,13 +112,26 @@ def train_joint(run: Run) -> None:
     run.fit("joint", dit, "dit", losses)
 
 
-def train_depth(run: Run) -> None:
+def _fit_to_photos(
+    run: Run, name: str, head: nn.Module, losses: Callable[[Example], Losses], maps_per_patch: int
+) -> None:
     data = datasets.read_all(run.cache / "photos", run.device, PHOTO_ARRAYS)[0]
-    head = run.to_train(DepthHead(stored_sizes(run.path("depth"))), "depth")
-    backbone = Backbone(head.sizes.backbone).to(run.device).eval()
-    run.fit(
-        "depth", head, "depth", DepthLosses(backbone, head, data, run.batch, thrifty=run.device.type == "cpu")
-    )
+    backbone = Backbone().to(run.device).eval()
+    run.fit(name, head, name, PhotoLosses(backbone, losses, data, run.batch, maps_per_patch))
+
+
+def train_depth(run: Run) -> None:
+    head = run.to_train(DepthHead(), "depth")
+    _fit_to_photos(run, "depth", head, partial(depth_losses, head), OUTPUT_PER_PATCH)
+
+
+def train_parser(run: Run) -> None:
+    head, parser = run.frozen(DepthHead(), "depth"), run.to_train(SceneParser(), "parser")
+
+    def losses(example: Example) -> Losses:
+        return parser_losses(parser, example, *depth_head_reading(head, example))
+
+    _fit_to_photos(run, "parser", parser, losses, PARSED_PER_PATCH)
 
 
 def train_capture(run: Run, rope: bool = True) -> None:

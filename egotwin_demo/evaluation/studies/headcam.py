@@ -24,7 +24,7 @@ STANDING_EYE_M = 1.61
 
 def depth_errors(geometry: Geometry, true_mm: Array) -> list[float]:
     """AbsRel of the network's own depth, after one scale factor and without."""
-    depth_m = geometry.depth * (geometry.camera_height_m or STANDING_EYE_M)
+    depth_m = geometry.depth * (geometry.parsed.camera_height_m if geometry.parsed else STANDING_EYE_M)
     ratio = 1000 * cv2.resize(depth_m, true_mm.shape[::-1])[true_mm > 0] / true_mm[true_mm > 0]
     return [np.abs(ratio / np.median(ratio) - 1).mean(), np.abs(ratio - 1).mean()]
 

@@ -6,15 +6,17 @@ from random import Random
 
 import numpy as np
 
-from egotwin_demo.rooms import decor, kitchen, seating, storage, tables, textures
+from egotwin_demo.rooms import decor, kitchen, seating, storage, tables, textures, things
 from egotwin_demo.rooms.contents import interior
-from egotwin_demo.rooms.floor_plan import FloorPlan, Slot
+from egotwin_demo.rooms.floor_plan import FloorPlan, Slot, Wall
 from egotwin_demo.rooms.fronts import Style, random_style
 from egotwin_demo.rooms.groups import Group, placed
 from egotwin_demo.rooms.layout import ARRANGEMENTS
 from egotwin_demo.rooms.palette import Palette
 from egotwin_demo.rooms.shapes import Material, Point, cushion, pose, wooden
-from egotwin_demo.training.world_data.place import Label, Place, Surface, Thing
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.scene.mesh import merged_by_texture
+from egotwin_demo.training.world_data.place import Place, Surface, Thing
 from egotwin_demo.training.world_data.props import HEAPS
 from egotwin_demo.training.world_data.restyling import add_box, add_group, any_palette
 
@@ -23,17 +25,17 @@ KINDS = {
     "kitchen": (
         30,
         "units units units units island table",
-        "table chair stool cabinet bin shelf appliance box",
+        "table chair stool cabinet bin bin shelf appliance box floor_thing",
     ),
     "bedroom": (
         24,
         "bed bed dresser nightstand",
-        "wardrobe dresser nightstand desk chair armchair lamp rail box",
+        "wardrobe dresser nightstand desk chair armchair lamp floor_lamp rail box fixture floor_thing",
     ),
     "living": (
         20,
         "sofa low_table tv",
-        "sofa armchair bookcase cabinet dresser lamp plant nightstand shelf table",
+        "sofa armchair bookcase cabinet dresser lamp floor_lamp plant nightstand shelf table chair fixture",
     ),
     "dining": (9, "table cabinet", "table dresser bookcase chair plant units sofa bench"),
     "office": (10, "desk desk", "desk bookcase shelf cabinet chair bin box plant table armchair"),
@@ -104,11 +106,28 @@ _IN_THE_OPEN = {
 }
 
 
+class HomePlan(FloorPlan):
+    """Puts each piece into the place as it is added."""
+
+    def __init__(self, place: Place, walls: list[Wall], ceiling_m: float) -> None:
+        super().__init__(walls, ceiling_m, lambda *_: True, place.rng)
+        self.place = place
+
+    def add(self, slot: Slot, group: Group, clear_m: float = 0.0) -> None:
+        super().add(slot, group, clear_m)
+        add_group(self.place, self.groups[-1], slot)
+
+
 def furnish_home_room(place: Place, plan: FloorPlan, kind: str, sparse: bool) -> None:
     rng, palette = place.rng, any_palette(place)
     _, usual, others = KINDS[kind]
     for _ in range(rng.choice((0, 0, 1, 1)) + (kind == "hallway")):
-        ARRANGEMENTS["door"](plan, palette, ())
+        if rng.random() < 0.6:
+            ARRANGEMENTS["door"](plan, palette, ())
+        elif slot := plan.find((rng.uniform(0.8, 1.0), 2.08, 0.06), clear_m=0.9):
+            place.add_model(rng.choice(place.props.of("door")), slot, place.upholstery(), False)
+            plan.filled.append(slot)
+            plan.keep_clear(slot, 0.9)
     names = [name for index, name in enumerate(usual.split()) if not index or rng.random() < 0.7]
     names += rng.choices(others.split(), k=rng.randint(1, 4) if sparse else rng.randint(3, 12))
     for name in names[: 4 if sparse else None]:
@@ -117,7 +136,7 @@ def furnish_home_room(place: Place, plan: FloorPlan, kind: str, sparse: bool) ->
         elif name == "island":
             _island(place, plan, palette)
         elif name == "tv":
-            ARRANGEMENTS["tv"](plan, any_palette(place), ())
+            _television(place, plan, any_palette(place))
         else:
             _piece(place, plan, name, rng.choice((palette, any_palette(place))))
     for name in ("window", "ceiling light", "picture"):
@@ -125,8 +144,6 @@ def furnish_home_room(place: Place, plan: FloorPlan, kind: str, sparse: bool) ->
             ARRANGEMENTS[name](plan, palette, ())
     for _ in range(rng.randint(0, 7)):
         _hang(place, plan)
-    for group in plan.groups:
-        add_group(place, group)
 
 
 def _open_floor(plan: FloorPlan, size: Point) -> Slot | None:
@@ -139,14 +156,19 @@ def _open_floor(plan: FloorPlan, size: Point) -> Slot | None:
     return None
 
 
-def _modelled(place: Place, slot: Slot, name: str, surface: Surface) -> None:
-    stretch = np.diag([*(slot.size / place.props.sizes[name]), 1])
-    place.things.append(Thing(name, slot.T_world_piece @ stretch, surface, True))
+def _television(place: Place, plan: FloorPlan, palette: Palette) -> None:
+    rng = place.rng
+    size = (rng.uniform(0.8, 1.7), rng.uniform(0.4, 0.9), rng.uniform(0.38, 0.5))
+    if stand := plan.find(size, out_m=0.03):
+        plan.add(stand, storage.chest("cabinet", size, [], palette, rng), 0.5)
+        width = rng.uniform(0.55, 0.95) * size[0]
+        screen = stand.beside((0, size[1], 0), (width, 0.58 * width + 0.08, 0.2), rng.gauss(0, 0.15))
+        plan.add(screen, decor.screen("tv", screen.size, palette))
 
 
 def _piece(place: Place, plan: FloorPlan, name: str, palette: Palette) -> None:
     rng, model = place.rng, None
-    if place.props.of(name) and (name not in _PIECES or rng.random() < 0.35):
+    if place.props.of(name) and (name not in _PIECES or rng.random() < (0.35 if name == "bed" else 0.6)):
         model, _, size = place.pick(name)
     elif name not in _PIECES:
         return
@@ -162,15 +184,20 @@ def _piece(place: Place, plan: FloorPlan, name: str, palette: Palette) -> None:
     if not slot:
         return
     if model:
-        _modelled(place, slot, model, place.upholstery())
+        place.add_model(model, slot, place.upholstery())
         plan.filled.append(slot)
     elif "table" in name and rng.random() < 0.3:
-        _covered_table(place, slot)
+        with place.piece(Label.TABLE, slot):
+            _covered_table(place, slot)
         plan.filled.append(slot)
     else:
         plan.add(slot, _PIECES[name][2](size, palette, rng))
     if name == "bed" and not model:
-        _bedding(place, slot)
+        with place.piece(Label.BED, slot):
+            _bedding(place, slot)
+    elif name in ("sofa", "armchair") and model:
+        for _ in range(rng.randint(0, int(2 * size[0]))):
+            _pillow(place, slot, (rng.uniform(-0.3, 0.3) * size[0], 0.42, 0.38 - size[2] / 2), 0.42)
     if name in ("table", "desk") and size[1] > 0.6:
         _chairs(place, plan, slot, palette, 4 if name == "table" else 1)
     elif not in_the_open:
@@ -207,29 +234,32 @@ def _bedding(place: Place, bed: Slot) -> None:
             0.1,
         )
         place.things.append(Thing(spread, bed.T_world_piece, cover, True))
-    heaps = [((0, 0.42, 0.2), (1.05 * width, rng.uniform(0.25, 0.4), 0.85 * depth), cover)] * (
-        rng.random() < 0.4
-    )
-    heaps += [
-        (
-            (rng.uniform(-0.3, 0.3) * width, 0.55, rng.uniform(0.2, 0.5) - depth / 2),
-            (0.65, 0.4, 0.3),
-            rng.choice((cover, place.material("fabric", 0.9))),
-        )
-        for _ in range(rng.randint(0, 4))
-    ]
-    for at, size, surface in heaps:
+    if rng.random() < 0.4:
+        size = (1.05 * width, rng.uniform(0.25, 0.4), 0.85 * depth, 1)
         place.things.append(
-            Thing(rng.choice(HEAPS), bed.T_world_piece @ pose(at) @ np.diag([*size, 1]), surface, True)
+            Thing(rng.choice(HEAPS), bed.T_world_piece @ pose((0, 0.42, 0.2)) @ np.diag(size), cover, True)
         )
+    for _ in range(rng.randint(0, 4)):
+        _pillow(place, bed, (rng.uniform(-0.3, 0.3) * width, 0.55, rng.uniform(0.3, 0.6) - depth / 2), 0.6)
+
+
+def _pillow(place: Place, seat: Slot, at: Point, width_m: float) -> None:
+    rng, [mesh] = place.rng, merged_by_texture(things.pillow((width_m, 0.4, 0.17), np.ones(3)))
+    T_world_pillow = seat.T_world_piece @ pose(at, rng.gauss(0, 0.3), rng.uniform(-1.1, -0.2))
+    with place.piece(Label.PILLOW):
+        place.things.append(Thing(mesh, T_world_pillow, place.material("fabric floor indoor", 0.8), True))
 
 
 def _chairs(place: Place, plan: FloorPlan, table: Slot, palette: Palette, sides: int) -> None:
     """Chairs that are pushed under a table or drawn out, or stools at a counter."""
     rng, high = place.rng, table.size[1] > 0.85
-    model, _, size = place.pick("chair")
-    modelled, surface = rng.random() < 0.5 and not high, place.upholstery()
-    size = size if modelled else np.array((0.36, 0.7, 0.36) if high else (0.44, rng.uniform(0.8, 1.05), 0.5))
+    models = place.props.of("stool" if high else "chair")
+    model, surface = rng.choice(models) if models and rng.random() < 0.7 else None, place.upholstery()
+    size = (
+        place.props.sizes[model]
+        if model
+        else np.array((0.36, 0.7, 0.36) if high else (0.44, rng.uniform(0.8, 1.05), 0.5))
+    )
     for turn in (0, 2, 1, 3)[: rng.randint(1, sides)]:
         length, reach = table.size[::2][:: -1 if turn % 2 else 1]
         for along in (
@@ -241,8 +271,8 @@ def _chairs(place: Place, plan: FloorPlan, table: Slot, palette: Palette, sides:
             )
             if slot.overlaps(plan.masonry + [other for other in plan.filled if other is not table]):
                 continue
-            if modelled:
-                _modelled(place, slot, model, surface)
+            if model:
+                place.add_model(model, slot, surface)
                 plan.filled.append(slot)
             else:
                 plan.add(slot, [(seating.stool if high else seating.chair)(size, palette.wood)])
@@ -284,15 +314,11 @@ def _units(place: Place, plan: FloorPlan, palette: Palette) -> None:
         if not plan.fits(slot):
             along -= width - 0.15
             continue
-        if kind in ("fridge", "stove") and place.props.of("appliance") and rng.random() < 0.2:
-            _modelled(
-                place,
+        if kind in ("fridge", "stove") and place.props.of(kind) and rng.random() < 0.55:
+            place.add_model(
+                rng.choice(place.props.of(kind)),
                 slot,
-                min(
-                    rng.sample(place.props.of("appliance") * 3, 3),
-                    key=lambda name: abs(place.props.sizes[name][1] - size[1]),
-                ),
-                Surface(gloss=1),
+                Surface(tint=np.full(3, rng.uniform(0.6, 1.2)), gloss=1),
             )
             plan.filled.append(slot)
         elif kind in ("fridge", "stove"):
@@ -310,12 +336,11 @@ def _units(place: Place, plan: FloorPlan, palette: Palette) -> None:
         if upper.size[1] > 0.28 and rng.random() < 0.85 and plan.fits(upper):
             plan.add(upper, kitchen.wall_unit(upper.size, style, palette, rng))
             if kind == "stove":
-                add_box(
-                    place,
-                    upper.T_world_piece @ pose((0, -0.13, 0.05)),
-                    (width, 0.13, 0.48),
-                    Surface(tint=np.full(3, rng.random()), gloss=1),
-                )
+                hood = upper.beside((0, -0.13, 0.05), (width, 0.13, 0.48))
+                with place.piece(Label.WALL_CABINET, hood):
+                    add_box(place, *hood, Surface(tint=np.full(3, rng.random()), gloss=1))
+        elif kind == "stove" and place.props.of("hood") and plan.fits(upper):
+            place.add_model(rng.choice(place.props.of("hood")), upper, Surface(gloss=1))
         tiles = slot.beside((0, height, 0.004 - size[2] / 2), (width, upper_y - height, 0.008))
         if palette.accent[0] > 0.5 and plan.fits(tiles):
             add_box(place, *tiles, replace(_tiles(place, palette), label=Label.WALL), False)
@@ -351,7 +376,7 @@ def _hang(place: Place, plan: FloorPlan) -> None:
     ):
         return
     plan.filled.append(slot)
-    frame = Surface(tint=place.colour() * rng.random(), label=Label.WALL)
+    frame = Surface(tint=place.colour() * rng.random(), label=Label.PICTURE)
     if kind == "picture":
         border = rng.uniform(0, 0.07)
         add_box(place, *slot, frame, False)
@@ -359,15 +384,19 @@ def _hang(place: Place, plan: FloorPlan) -> None:
             place,
             slot.T_world_piece @ pose((0, border, 0.002)),
             slot.size - [2 * border, 2 * border, 0],
-            place.picture().labelled(Label.WALL),
+            place.picture().labelled(Label.PICTURE),
             False,
         )
     elif kind == "disc":
         lying = pose((0, size[1] / 2, -0.012), pitch=np.pi / 2) @ np.diag([size[0], size[2], size[1], 1])
         place.things.append(
             Thing(
-                "drum", slot.T_world_piece @ lying, place.picture(kinds="indoor").labelled(Label.WALL), False
+                "drum",
+                slot.T_world_piece @ lying,
+                place.picture(kinds="indoor").labelled(Label.PICTURE),
+                False,
             )
         )
     else:
-        add_box(place, *slot, place.material("wood", 0.7))
+        with place.piece(Label.SHELF if kind == "shelf" else Label.OTHER, slot):
+            add_box(place, *slot, place.material("wood", 0.7))

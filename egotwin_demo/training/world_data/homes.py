@@ -11,9 +11,10 @@ from egotwin_demo.rooms import fittings
 from egotwin_demo.rooms.floor_plan import FloorPlan, Slot, Wall, box_walls
 from egotwin_demo.rooms.shapes import Material, pose
 from egotwin_demo.rooms.shell import wall_spans
+from egotwin_demo.scene.labels import Label
 from egotwin_demo.training.world_data.clutter import add_clutter
-from egotwin_demo.training.world_data.home_furniture import KINDS, furnish_home_room
-from egotwin_demo.training.world_data.place import Finish, Label, Place, Surface
+from egotwin_demo.training.world_data.home_furniture import KINDS, HomePlan, furnish_home_room
+from egotwin_demo.training.world_data.place import Finish, Place, Surface
 from egotwin_demo.training.world_data.props import Props
 from egotwin_demo.training.world_data.restyling import add_box, add_group, any_palette
 
@@ -34,7 +35,7 @@ def generate_home(props: Props, rng: Random) -> tuple[Place, list[FloorPlan]]:
     paint, flooring = _paint(place), _flooring(place)
     plans: list[FloorPlan] = []
     for low, high in [np.array([place.low, place.high]), *place.side_rooms]:
-        plan = FloorPlan(box_walls(low, high), high[1], lambda *_: True, rng)
+        plan = HomePlan(place, box_walls(low, high), high[1])
         plan.kept_clear += [slot.beside((0, 0, 0), (min(slot.size[0], 1.2), 2.4, 1.5)) for slot in doorways]
         plan.filled += [slot.beside((0, 0, 0), (slot.size[0], high[1], 0.2)) for slot in doorways]
         _shell(place, plan, low, high, doorways, paint, flooring)
@@ -65,7 +66,9 @@ def _paint(place: Place) -> Surface:
 
 
 def _flooring(place: Place) -> Surface:
-    return replace(place.material("floor floor wood fabric", 0.35), gloss=place.rng.random() ** 1.5)
+    return replace(
+        place.material("floor floor wood fabric", 0.35), gloss=place.rng.random() ** 1.5, label=Label.FLOOR
+    )
 
 
 def _side_room(place: Place, wall: Wall) -> Slot:
@@ -116,7 +119,12 @@ def _door(place: Place, doorway: Slot) -> None:
             @ pose(yaw=rng.choice((0, np.pi)))
             @ leaf.joint.displacements(np.array(rng.uniform(0.6, 2.0)))
         )
-        add_group(place, [replace(leaf.transformed(T_world_leaf), name="open door", joint=None)])
+        low, high = leaf.bounds
+        slot = Slot(T_world_leaf @ pose((low + high) / 2 * [1, 0, 1]), np.array([*(high - low)[:2], 0.04]))
+        if rng.random() < 0.5:
+            place.add_model(rng.choice(place.props.of("door")), slot, place.upholstery())
+        else:
+            add_group(place, [replace(leaf.transformed(T_world_leaf), joint=None)], slot)
 
 
 def _shell(
@@ -180,7 +188,15 @@ def _window(place: Place, plan: FloorPlan, trim: Surface) -> None:
         return
     plan.filled.append(slot)
     plan.keep_clear(slot, 0.15)
-    width, height, _ = slot.size
+    with place.piece(Label.WINDOW):
+        _panes(place, slot, trim)
+    if rng.random() < 0.45:
+        with place.piece(Label.CURTAIN):
+            _curtains(place, slot)
+
+
+def _panes(place: Place, slot: Slot, trim: Surface) -> None:
+    rng, (width, height, _) = place.rng, slot.size
 
     def part(x: float, y: float, size: tuple[float, float, float], surface: Surface) -> None:
         add_box(place, slot.T_world_piece @ pose((x, y, -0.03)), size, surface, False)
@@ -190,7 +206,10 @@ def _window(place: Place, plan: FloorPlan, trim: Surface) -> None:
         if rng.random() < 0.3
         else place.picture(Finish.GLOWING_PICTURE, "outdoor")
     )
-    part(0, 0, (width, height, 0.025), glare.labelled(Label.WALL))
+    part(0, 0, (width, height, 0.025), glare)
+    if place.props.of("window") and rng.random() < 0.35:
+        place.add_model(rng.choice(place.props.of("window")), slot, trim, False)
+        return
     for xs, count in ((True, rng.randint(1, 1 + int(2 * width))), (False, rng.choice((1, 2, 2, 4)))):
         for index, share in enumerate(np.linspace(0, 1, count + 1)):
             bar = rng.uniform(0.07, 0.09) if index in (0, count) else 0.035
@@ -202,13 +221,13 @@ def _window(place: Place, plan: FloorPlan, trim: Surface) -> None:
         slat = Surface(tint=np.full(3, rng.uniform(0.8, 1.4)), label=Label.WALL)
         for y in np.arange(height * rng.random(), height, 0.06):
             part(0, y, (width, 0.042, 0.04), slat)
-    if rng.random() < 0.45:
-        cloth, hem, drawn = (
-            place.material("fabric", 0.9),
-            rng.choice((0.05 - sill, -0.1)),
-            rng.uniform(0.15, 0.4),
-        )
-        for x in np.arange(-width / 2 - 0.15, width / 2 + 0.2, 0.09):
-            if abs(x) > (0.5 - drawn) * width:
-                at = (slot.T_world_piece @ [x, hem, 0.03 + 0.02 * rng.random(), 1])[:3]
-                place.add("drum", at, (0.11, height - hem + 0.1, 0.11), cloth, shadow=False)
+
+
+def _curtains(place: Place, window: Slot) -> None:
+    rng, (width, height, _) = place.rng, window.size
+    cloth, drawn = place.material("fabric", 0.9), rng.uniform(0.15, 0.55)
+    hem = rng.choice((0.05 - window.T_world_piece[1, 3], -0.1))
+    for x in np.arange(-width / 2 - 0.15, width / 2 + 0.2, 0.09):
+        if abs(x) > (0.5 - drawn) * width:
+            at = (window.T_world_piece @ [x, hem, 0.03 + 0.02 * rng.random(), 1])[:3]
+            place.add("drum", at, (0.11, height - hem + 0.1, 0.11), cloth, shadow=False)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from egotwin_demo.training.world_data.place import Finish, Label, Place, Surface
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.training.world_data.place import Finish, Place, Surface
 
 
 def furnish_outdoors(place: Place) -> None:
@@ -15,7 +16,7 @@ def furnish_outdoors(place: Place) -> None:
     ground = (
         sky if rng.random() < (0.25 if built_up else 0.7) else place.material("ground ground floor", 0.05)
     )
-    place.add("box", (0, -0.1, 0), (400, 0.1, 400), ground, shadow=False)
+    place.add("box", (0, -0.1, 0), (400, 0.1, 400), ground.labelled(Label.FLOOR), shadow=False)
     if built_up:
         storeys = rng.choice((1.3, 1.3, 2, 3, 6))
         for edge, outwards in ((x0, -1), (x1, 1)):
@@ -26,9 +27,11 @@ def furnish_outdoors(place: Place) -> None:
                 size = (60, rng.uniform(6, 30), 6)
                 place.add("box", (0, 0, end + outwards * rng.uniform(3, 25)), size, _facade(place))
     for _ in range(rng.randint(0, 8 if built_up else 20)):
-        _tree(place)
+        with place.piece(Label.PLANT):
+            _tree(place)
     for _ in range(rng.randint(0, 4) * built_up):
-        _car(place)
+        with place.piece(Label.CAR):
+            _car(place)
     place.scatter("bench street_lamp cone barrel rock bin plant tree", rng.randint(0, 12))
 
 
@@ -40,7 +43,7 @@ def _facade(place: Place) -> Surface:
 
 def _terrace(place: Place, edge: float, outwards: int, storeys: float) -> None:
     rng = place.rng
-    pavement = place.material("ground floor")
+    pavement = place.material("ground floor").labelled(Label.FLOOR)
     place.add("box", (edge, 0, 0), (rng.uniform(0.5, 3), 0.02, 200), pavement, shadow=False)
     z = -70.0
     while z < 70:
@@ -73,7 +76,14 @@ def _tree(place: Place) -> None:
 
 def _car(place: Place) -> None:
     at = place.anywhere(0.9)
-    if place.claim(at, (1.8, 1.4, 4.2), 0):
+    if not place.claim(at, (1.8, 1.4, 4.2), 0):
+        return
+    if place.props.of("car"):
+        name, stretch, size = place.pick("car")
+        place.add(
+            name, at, stretch, Surface(gloss=1), np.pi * (place.rng.randrange(2) + (size[0] > size[2]) / 2)
+        )
+    else:
         dark = Surface(tint=(0.08, 0.09, 0.1), gloss=1)
         place.add("box", at + [0, 0.25, 0], (1.75, 0.65, 4.2), Surface(tint=place.colour(), gloss=1))
         place.add("ball", at + [0, 0.3, 0], (1.7, 1.2, 3.2), dark)

@@ -13,31 +13,34 @@ from egotwin_demo.rooms.floor_plan import FloorPlan, Slot
 from egotwin_demo.rooms.shapes import pose
 from egotwin_demo.scene.camera import Lens, panorama_uv
 from egotwin_demo.scene.depth_net import OUTPUT_PER_PATCH, PATCH
+from egotwin_demo.scene.labels import SHELL
 from egotwin_demo.training.shards import Shard, stacked
 from egotwin_demo.training.world_data.homes import generate_home
 from egotwin_demo.training.world_data.layouts import generate_place, load_props
-from egotwin_demo.training.world_data.place import Label, Place
+from egotwin_demo.training.world_data.pieces import Piece, pieces_in_view, with_runs_joined
+from egotwin_demo.training.world_data.place import Place
 from egotwin_demo.training.world_data.props import picture
-from egotwin_demo.training.world_data.render_place import render_photos
+from egotwin_demo.training.world_data.render_place import Photo, render_photos
 
 PHOTOS_PER_SHARD = 100
 _SIDE, _MAP_SIDE = 32 * PATCH, 32 * OUTPUT_PER_PATCH
-_PANORAMA_CROPS = 6
-_HOME_SHARE = 0.68
+_PANORAMA_CROPS = 4
+_HOME_SHARE = 0.74
 _Row = dict[str, Array]
 
 
 def photo_shard(scenes: Path, held_out: bool, seed: int, number: int) -> Shard:
     """Crops of real panoramas have no depth or height (zeros), but teach which way is up in real pictures.
 
-    `surface` holds the normal in the camera's frame, times 127, and the `Label`.
+    `surface` holds the normal in the camera's frame, times 127, and the `Label`. `pieces_in_view` makes
+    `pieces` and `boxes`.
     """
     rng, props = Random(f"photos {held_out} {seed} {number}"), load_props(scenes, held_out)
     rows: list[_Row] = []
     while len(rows) < PHOTOS_PER_SHARD - _PANORAMA_CROPS:
         if rng.random() < _HOME_SHARE:
             place, plans = generate_home(props, rng)
-            rows += _photos(place, [_camera_in(rng.choice(plans[:1] * 4 + plans)) for _ in range(16)], 9)
+            rows += _photos(place, [_camera_in(rng.choice(plans[:1] * 4 + plans)) for _ in range(20)], 12)
         else:
             place = generate_place(props, np.zeros((1, 2)), rng)
             rows += _photos(place, [_camera(place) for _ in range(8)], 3 if place.indoors else 7)
@@ -48,7 +51,8 @@ def photo_shard(scenes: Path, held_out: bool, seed: int, number: int) -> Shard:
         uv = panorama_uv(lens.rays(_SIDE, _SIDE) @ R_world_camera.T) * panorama.shape[1::-1] - 0.5
         pixels = cv2.remap(panorama, uv.astype(np.float32), None, cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
         blank = np.zeros((_MAP_SIDE, _MAP_SIDE, 4), np.uint8)
-        rows.append(_row(pixels, blank[..., 0], blank, rot.rigid(R_world_camera, np.zeros(3)), lens))
+        photo = Photo(0, pixels, blank[..., 0], blank[..., 0], blank, blank[..., 0])
+        rows.append(_row(photo, place.pieces, rot.rigid(R_world_camera, np.zeros(3)), lens))
     return stacked(rows), []
 
 
@@ -60,23 +64,28 @@ def _photos(place: Place, cameras: list[Float[Array, "4 4"]], most: int) -> list
     def choose(depths: Array, labels: Array) -> list[int]:
         """Views that nothing blocks, and that show more than a wall."""
         near, middle = np.percentile(depths[:, ::8, ::8], (5, 60), axis=(1, 2))
-        furnished = (labels == Label.OTHER).mean((1, 2)) > [
+        furnished = (~np.isin(labels[:, ::4, ::4], SHELL)).mean((1, 2)) > [
             0.25 * rng.random() * place.indoors for _ in cameras
         ]
         return np.flatnonzero((near > 0.3) & (middle > 0.85) & furnished)[:most].tolist()
 
-    chosen, *renders = render_photos(place, np.array(cameras), lenses, (3 * _SIDE // 2, _MAP_SIDE), choose)
+    pieces, numbers = with_runs_joined(place.pieces)
     return [
-        _row(pixels, depth / cameras[view][1, 3], surface, cameras[view], lenses[view])
-        for view, pixels, depth, surface in zip(chosen, *renders, strict=True)
+        _row(photo._replace(pieces=numbers[photo.pieces]), pieces, cameras[photo.view], lenses[photo.view])
+        for photo in render_photos(place, np.array(cameras), lenses, (3 * _SIDE // 2, _MAP_SIDE), choose)
     ]
 
 
-def _row(pixels: Array, depth: Array, surface: Array, T_world_camera: Array, lens: Lens) -> _Row:
+def _row(photo: Photo, pieces: list[Piece], T_world_camera: Array, lens: Lens) -> _Row:
+    surface, unit_m = photo.surface, T_world_camera[1, 3] or 1
     normals = (surface[..., :3] / np.float32(127.5) - 1) @ T_world_camera[:3, :3].astype(np.float32)
+    numbers, boxes = pieces_in_view(pieces, photo.pieces, T_world_camera)
     return {
-        "photo": cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA),
-        "depth": depth.astype(np.float16),
+        "photo": cv2.resize(photo.picture, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA),
+        "depth": (photo.depth_m / unit_m).astype(np.float16),
+        "shell": (photo.shell_m / unit_m).astype(np.float16),
+        "pieces": numbers,
+        "boxes": boxes,
         "surface": np.dstack([(127 * normals.clip(-1, 1)).round(), surface[..., 3]]).astype(np.int8),
         "up": T_world_camera[1, :3].astype(np.float32),
         "tan": np.array(lens.tan_x, np.float32),

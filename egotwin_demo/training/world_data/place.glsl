@@ -16,12 +16,12 @@ void main() {
     along_axis = gl_Position.w == 1 ? gl_Position.z : gl_Position.w;  // shadow maps are orthographic
 }
 #else
-const int OWN = 0, TILED = 1, FACADE = 2, PICTURE = 3, GLOWING_PICTURE = 4, PANORAMA = 5;
-const int SHADOW_PASS = 0, LABEL_PASS = 1, FLOOR = 1;
+const int OWN = 0, TILED = 1, FACADE = 2, PICTURE = 3, GLOWING_PICTURE = 4, PANORAMA = 5, STRIPED = 6;
+const int SHADOW_PASS = 0, LABEL_PASS = 1, PIECE_PASS = 2, FLOOR = 1;
 const float PI = 3.14159265;
 uniform sampler2D image, sun_map, overhead_map, reflected;
 uniform mat4 sun_from_world, overhead_from_world;
-uniform int finish, label, pass;
+uniform int finish, label, piece, pass;
 uniform vec3 tint, eye, to_sun, sunlight, ambient, lamplight, lamps[4], room_lows[4], room_highs[4];
 uniform float contrast, scale, gloss, mirroring, flash;
 in vec3 world, facing, local, own_colour;
@@ -51,6 +51,11 @@ vec3 albedo(vec3 n) {
     }
     vec3 a = abs(n);
     vec2 p = a.y > max(a.x, a.z) ? world.xz : a.x > a.z ? world.zy : world.xy;
+    if (finish == STRIPED) {  // one row of a picture, crossed by another to make checks
+        vec2 bands = floor(p * 30 / scale) * 0.037;
+        vec3 across = textureLod(image, vec2(bands.y, 0.55), 0).rgb;
+        return tint * mix(textureLod(image, vec2(bands.x, 0.5), 0).rgb, across, contrast > 0.6 ? 0.5 : 0.0);
+    }
     vec3 colour = texture(image, p / scale).rgb;
     if (contrast < 1) colour = mix(vec3(1), colour / (textureLod(image, p, 12).rgb + 0.02), contrast);
     if (finish == FACADE && a.y < 0.5) {
@@ -67,7 +72,11 @@ void main() {
     if (pass == SHADOW_PASS) return;
     if (pass == LABEL_PASS) {
         vec3 face = normalize(cross(dFdx(world), dFdy(world)));
-        pixel = vec4(face * 0.5 + 0.5, (world.y < 0.03 && face.y > 0.7 ? FLOOR : label) / 255.0);
+        pixel = vec4(face * 0.5 + 0.5, (world.y < 0.005 && face.y > 0.7 ? FLOOR : label) / 255.0);
+        return;
+    }
+    if (pass == PIECE_PASS) {
+        pixel = vec4(piece % 256, piece / 256, 0, 255) / 255.0;
         return;
     }
     if (finish == PANORAMA) {

@@ -1,6 +1,8 @@
 """A generated place, and the helpers that put things in it."""
 
 import colorsys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from random import Random
@@ -10,7 +12,11 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
+from egotwin_demo.rooms.floor_plan import Slot
+from egotwin_demo.rooms.shapes import pose
+from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.mesh import Mesh
+from egotwin_demo.training.world_data.pieces import LABELS, Piece
 from egotwin_demo.training.world_data.props import Props
 
 Vector = tuple[float, float, float] | Float[Array, "3"]
@@ -25,15 +31,7 @@ class Finish(IntEnum):
     PICTURE = 3
     GLOWING_PICTURE = 4
     PANORAMA = 5
-
-
-class Label(IntEnum):
-    """What a pixel shows. `place.glsl` tells the floor by its height."""
-
-    OTHER = 0
-    FLOOR = 1
-    WALL = 2
-    CEILING = 3
+    STRIPED = 6
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,7 @@ class Thing:
     world_from_shape: Float[Array, "4 4"]
     surface: Surface
     casts_shadow: bool
+    piece: int = 0  # among the place's
 
 
 @dataclass
@@ -69,6 +68,7 @@ class Place:
     walked: Float[Array, "points 2"]
     indoors: bool
     things: list[Thing] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=lambda: [Piece(Label.OTHER, None)])  # the first is "none"
     footprints: list[Float[Array, "2 2"]] = field(default_factory=list)
     side_rooms: list[Float[Array, "2 3"]] = field(default_factory=list)  # at most three
     lamps: list[Float[Array, "3"]] = field(default_factory=list)  # two more are put anywhere
@@ -84,8 +84,30 @@ class Place:
         yaw: float = 0,
         shadow: bool = True,
     ) -> None:
-        matrix = rot.rigid(rot.about("y", yaw) * np.array(scale), np.array(at))
-        self.things.append(Thing(shape, matrix, surface, shadow))
+        if isinstance(shape, str) and shape in self.props.sizes:
+            self.add_model(shape, Slot(pose(at, yaw), self.props.sizes[shape] * scale), surface, shadow)
+        else:
+            self.things.append(Thing(shape, pose(at, yaw) @ np.diag([*scale, 1]), surface, shadow))
+
+    def add_model(self, name: str, slot: Slot, surface: Surface, shadow: bool = True) -> None:
+        """A modelled piece, stretched to fill the slot."""
+        stretch = np.diag([*(slot.size / self.props.sizes[name]), 1])
+        with self.piece(LABELS.get(self.props.kinds[name], Label.OTHER), slot):
+            self.things.append(Thing(name, slot.T_world_piece @ stretch, surface, shadow))
+
+    @contextmanager
+    def piece(self, label: Label, slot: Slot | None = None) -> Iterator[None]:
+        """What is added within is one piece, or more of the piece that already has this slot."""
+        first = len(self.things)
+        yield
+        same = (n for n, piece in enumerate(self.pieces) if slot and piece.slot is slot)
+        if not (number := next(same, 0)):
+            number = len(self.pieces)
+            self.pieces.append(Piece(label, slot))
+        self.things[first:] = [
+            thing if thing.piece else replace(thing, surface=thing.surface.labelled(label), piece=number)
+            for thing in self.things[first:]
+        ]
 
     def claim(self, at: Vector, size: Vector, yaw: float) -> bool:
         """Reserves floor for a thing, unless it is taken or walked on."""
@@ -112,6 +134,10 @@ class Place:
         rng = self.rng
         image, scale = rng.choice(self.props.of(kinds)), rng.uniform(0.7, 2.5)
         gloss = rng.random() ** 3
+        if "fabric" in kinds and rng.random() < 0.15:
+            return Surface(
+                Finish.STRIPED, rng.choice(self.props.of("indoor")), np.full(3, 1.2), rng.random(), scale, 0
+            )
         if rng.random() < painted:
             return Surface(Finish.TILED, image, self.colour(), rng.random() ** 3 * 0.9, scale, gloss)
         return Surface(Finish.TILED, image, np.full(3, rng.uniform(0.75, 1.15)), 1.0, scale, gloss)

@@ -32,6 +32,7 @@ class Props:
         self.scenes = scenes
         self.by_kind: dict[str, list[str]] = defaultdict(list)
         self.sizes: dict[str, Float[Array, "3"]] = {}
+        self.kinds: dict[str, str] = {}
         for folder in ("textures", "panoramas", "furniture"):
             lines = (scenes / folder / "SOURCES.tsv").read_text("utf-8").splitlines()
             rows = sorted(csv.DictReader(lines, delimiter="\t"), key=lambda row: row["kind"])
@@ -39,6 +40,7 @@ class Props:
                 name = f"{folder}/{row['file']}"
                 if folder == "furniture":
                     self.sizes[name] = np.array([float(row[f"{d}_m"]) for d in ("width", "height", "depth")])
+                    self.kinds[name] = row["kind"]
                 elif (index % 6 == 1) != held_out:
                     continue
                 self.by_kind[row["kind"]].append(name)

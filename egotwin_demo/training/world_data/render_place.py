@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Int, UInt8
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
@@ -15,6 +15,7 @@ from egotwin_demo.render.canvas import Canvas, canvas, program, set_uniforms
 from egotwin_demo.render.gl import on_gl_thread
 from egotwin_demo.render.wearer import Wearer
 from egotwin_demo.scene.camera import Lens
+from egotwin_demo.scene.labels import SHELL
 from egotwin_demo.scene.mesh import Mesh
 from egotwin_demo.training.world_data.place import Finish, Place
 from egotwin_demo.training.world_data.props import picture, shapes
@@ -23,7 +24,18 @@ _SHADER = Path(__file__).with_name("place.glsl")
 _FARTHEST_M = 60.0
 _Part = tuple[moderngl.VertexArray, Float[Array, "3"], moderngl.Texture]
 _Draw = Callable[[Float[Array, "4 4"], int], None]
-_SHADOW_PASS, _LABEL_PASS, _LIT_PASS = range(3)
+_SHADOW_PASS, _LABEL_PASS, _PIECE_PASS, _LIT_PASS, _SHELL_PASS = range(5)
+
+
+class Photo(NamedTuple):
+    """`surface` is a world normal, from 0 to 255, and a label. `shell_m` is the depth of the bare room."""
+
+    view: int
+    picture: UInt8[Array, "size size 3"]
+    depth_m: Float[Array, "side side"]
+    shell_m: Float[Array, "side side"]
+    surface: UInt8[Array, "side side 4"]
+    pieces: Int[Array, "side side"]
 
 
 @cache
@@ -54,7 +66,7 @@ def _parts(scenes: Path, name: str) -> list[_Part]:
 def _uploaded(place: Place, on: Canvas) -> list[tuple[dict[str, Any], list[_Part], bool]]:
     """Each thing's uniforms and parts, and whether it casts a shadow. What hides others comes first."""
     scenes, drawn = place.props.scenes, []
-    for thing in sorted(place.things, key=lambda thing: thing.surface.label):
+    for thing in sorted(place.things, key=lambda thing: thing.surface.label in SHELL):
         shape, surface = thing.shape, thing.surface
         parts = _parts(scenes, shape) if isinstance(shape, str) else [_mesh_part(shape, on)]
         if surface.finish == Finish.OWN:
@@ -66,6 +78,7 @@ def _uploaded(place: Place, on: Canvas) -> list[tuple[dict[str, Any], list[_Part
             "world_from_shape": tuple(thing.world_from_shape.T.flat),
             "finish": int(surface.finish),
             "label": int(surface.label),
+            "piece": thing.piece,
             "contrast": surface.contrast,
             "scale": surface.scale,
             "gloss": surface.gloss,
@@ -92,9 +105,12 @@ def _drawer(place: Place, on: Canvas) -> _Draw:
     shader, things = program(_SHADER), _uploaded(place, on)
 
     def draw(clip_from_world: Float[Array, "4 4"], pass_: int) -> None:
-        set_uniforms(shader, **{"clip_from_world": clip_from_world, "pass": pass_})
+        coloured_as = _SHADOW_PASS if pass_ == _SHELL_PASS else pass_
+        set_uniforms(shader, **{"clip_from_world": clip_from_world, "pass": coloured_as})
         for uniforms, parts, casts_shadow in things:
             if pass_ == _SHADOW_PASS and not casts_shadow:
+                continue
+            if pass_ == _SHELL_PASS and uniforms["label"] not in SHELL:
                 continue
             set_uniforms(shader, **uniforms)
             for triangles, tint, texture in parts:
@@ -174,16 +190,8 @@ def render_photos(
     lenses: list[Lens],
     sizes: tuple[int, int],
     choose: Callable[[Array, Array], list[int]],
-) -> tuple[
-    list[int],
-    UInt8[Array, "chosen size size 3"],
-    Float[Array, "chosen side side"],
-    UInt8[Array, "chosen side side 4"],
-]:
-    """The views that `choose` picks from all depths and labels, with their pictures, depths and surfaces.
-
-    `sizes` are for the pictures and the rest. A surface is a world normal, from 0 to 255, and a label.
-    """
+) -> list[Photo]:
+    """Of the views that `choose` picks from all depths and labels. `sizes` are for pictures and for maps."""
     with canvas() as on:
         draw = _drawer(place, on)
         _light(place, on, draw)
@@ -196,8 +204,18 @@ def render_photos(
             set_uniforms(program(_SHADER), eye=Ts_world_camera[chosen[view], :3, 3])
             draw(clip_from_world, _LIT_PASS)
 
-        pictures = on.views(lit, clip[chosen], sizes[0])[0] if chosen else surfaces[:0]
-    return chosen, pictures[..., :3], depths[chosen], surfaces[chosen]
+        if not chosen:
+            return []
+        pictures = on.views(lit, clip[chosen], sizes[0])[0][..., :3]
+        shells = on.views(lambda _, matrix: draw(matrix, _SHELL_PASS), clip[chosen], sizes[1], True)[1]
+        pieces = on.views(lambda _, matrix: draw(matrix, _PIECE_PASS), clip[chosen], sizes[1])[0]
+    maps = (
+        depths[chosen],
+        _with_sky(shells),
+        surfaces[chosen],
+        pieces[..., 0] + 256 * pieces[..., 1].astype(int),
+    )
+    return list(map(Photo, chosen, pictures, *maps))
 
 
 def _with_sky(depths: Array) -> Array:

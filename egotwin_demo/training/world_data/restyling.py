@@ -7,12 +7,13 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.rooms import textures
+from egotwin_demo.rooms.floor_plan import Slot
 from egotwin_demo.rooms.groups import Group
 from egotwin_demo.rooms.palette import Palette, random_palette
+from egotwin_demo.scene.labels import SHELL, Label
 from egotwin_demo.scene.mesh import Mesh, merged_by_texture
-from egotwin_demo.training.world_data.place import Label, Place, Surface, Thing, Vector
-
-_ON_WALLS = ("door frame", "window", "picture", "light switch", "tiles")
+from egotwin_demo.training.world_data.pieces import LABELS
+from egotwin_demo.training.world_data.place import Place, Surface, Thing, Vector
 
 
 def any_palette(place: Place) -> Palette:
@@ -30,15 +31,36 @@ def add_box(
     place.things.append(Thing("box", T_world_box @ np.diag([*size, 1]), surface, shadow))
 
 
-def add_group(place: Place, group: Group) -> None:
-    """Now and then a door or a drawer stands open."""
-    rng, on_wall = place.rng, group[0].name in _ON_WALLS
+def _label(group: Group, slot: Slot | None) -> Label:
+    if any(item.name == "counter" for item in group):
+        return Label.COUNTER
+    label = LABELS.get(group[0].name, Label.OTHER)
+    return Label.WALL_CABINET if label == Label.CHEST and slot and slot.T_world_piece[1, 3] > 1 else label
+
+
+def add_group(place: Place, group: Group, slot: Slot | None = None) -> None:
+    """As one piece in the `slot`, apart from what is loose on it. Now and then a door or a drawer is open."""
+    rng, label = place.rng, _label(group, slot)
     meshes: list[Mesh] = []
+    loose: list[Mesh] = []
     for item in group:
-        ajar = item.joint and item.joint.kind != "free" and not on_wall and rng.random() < 0.025
-        if item.joint and ajar:
+        is_free = item is not group[0] and item.joint and item.joint.kind == "free"
+        if item is not group[0] and item.name in ("pillow", "curtain", "door"):
+            with place.piece(
+                LABELS[item.name], slot.beside((0, 0, 0), slot.size) if slot and item.name == "door" else None
+            ):
+                _add_meshes(place, list(item.meshes), label not in SHELL)
+            continue
+        if item.joint and item.joint.kind != "free" and rng.random() < 0.015:
             item = item.transformed(item.joint.displacements(np.array(rng.random() * item.joint.travel)))
-        meshes += item.meshes
+        (loose if is_free and label != Label.SHELF else meshes).extend(item.meshes)
+    _add_meshes(place, loose, True)
+    with place.piece(label, None if label in SHELL else slot):
+        _add_meshes(place, meshes, label not in SHELL and group[0].bounds[0, 1] < 1.9)
+
+
+def _add_meshes(place: Place, meshes: list[Mesh], shadow: bool) -> None:
+    rng = place.rng
     for mesh in merged_by_texture(meshes):
         surface = Surface(gloss=rng.random() ** 2)
         if mesh.texture is textures.fabric() and rng.random() < 0.65:
@@ -54,5 +76,4 @@ def add_group(place: Place, group: Group) -> None:
             )
         elif mesh.texture is textures.stone() or mesh.texture is textures.tiles():
             surface = rng.choice((surface, replace(place.material("floor wall ground", 0.5), scale=0.6)))
-        surface = surface.labelled(Label.WALL if on_wall else Label.OTHER)
-        place.add(mesh, (0, 0, 0), (1, 1, 1), surface, shadow=not on_wall and group[0].bounds[0, 1] < 1.9)
+        place.add(mesh, (0, 0, 0), (1, 1, 1), surface, shadow=shadow)

@@ -7,12 +7,13 @@ from jaxtyping import Float
 
 from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
-from egotwin_demo.training.world_data.place import Finish, Label, Place, Surface
+from egotwin_demo.scene.labels import Label
+from egotwin_demo.training.world_data.place import Finish, Place, Surface
 
 _THEMES = (
     "sofa sofa sofa armchair shelf cabinet plant floor_lamp",
     "bed bed bed wardrobe cabinet desk floor_lamp",
-    "appliance kitchen_unit shelf cabinet table",
+    "appliance fridge stove kitchen_unit shelf cabinet table",
     "desk desk shelf cabinet chair plant bin",
     "sofa bed wardrobe shelf desk bench box barrel plant",
 )
@@ -32,7 +33,13 @@ class _Wall:
 def furnish_room(place: Place) -> None:
     rng, (x0, _, z0), (x1, height, z1) = place.rng, place.low, place.high
     centre, span = np.array([x0 + x1, 0, z0 + z1]) / 2, (x1 - x0 + 0.4, 0.1, z1 - z0 + 0.4)
-    place.add("box", centre - [0, 0.1, 0], span, place.material("floor wood", 0.2), shadow=False)
+    place.add(
+        "box",
+        centre - [0, 0.1, 0],
+        span,
+        place.material("floor wood", 0.2).labelled(Label.FLOOR),
+        shadow=False,
+    )
     white = Surface(tint=np.full(3, rng.uniform(0.75, 0.97)))
     ceiling = white if rng.random() < 0.8 else place.material("wall wood")
     place.add("box", centre + [0, height, 0], span, ceiling.labelled(Label.CEILING), shadow=False)
@@ -73,13 +80,17 @@ def furnish_room(place: Place) -> None:
     for layer in range(rng.choice((0, 1, 1, 2))):
         rug = place.material("fabric floor", 0.4) if rng.random() < 0.7 else place.picture()
         size = np.array([rng.uniform(1, 3.5), 0.006 + 0.004 * layer, rng.uniform(1, 4)])
-        place.add("box", place.anywhere(), size, rug, shadow=False)
+        place.add("box", place.anywhere(), size, rug.labelled(Label.RUG), shadow=False)
     for _ in range(rng.randint(0, 2)):
         drop, at = rng.uniform(0.2, 0.7), place.anywhere(0.6)
         place.add(
-            "box", at + [0, height - drop, 0], (0.015, drop, 0.015), trim.labelled(Label.OTHER), shadow=False
+            "box",
+            at + [0, height - drop, 0],
+            (0.015, drop, 0.015),
+            trim.labelled(Label.CEILING_LIGHT),
+            shadow=False,
         )
-        lamp = Surface(tint=place.colour() * 1.6)
+        lamp = Surface(tint=place.colour() * 1.6, label=Label.CEILING_LIGHT)
         place.add("ball", at + [0, height - drop - 0.1, 0], (0.35, 0.2, 0.35), lamp, shadow=False)
 
 
@@ -93,7 +104,7 @@ def _stand(place: Place, name: str, at: Array, stretch: Array, yaw: float) -> bo
     elif name in place.props.of("bed sofa") and size[1] > 0.5:
         for _ in range(place.rng.randint(0, 4)):
             spot = np.array([place.rng.uniform(-0.35, 0.35) * size[0], 0.42, 0.33 - size[2] / 2])
-            cushion = place.material("fabric floor", 0.8)
+            cushion = place.material("fabric floor", 0.8).labelled(Label.PILLOW)
             place.add("ball", at + rot.about("y", yaw) @ spot, (0.55, 0.42, 0.22), cushion, yaw)
     return True
 
@@ -123,7 +134,7 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 door, finish = place.pick("door")[0], place.upholstery().labelled(Label.WALL)
                 place.add(door, wall.at(middle, 0, 0), (1, 1, 0.6), finish, wall.yaw)
         elif kind == "curtain":
-            cloth = place.material("fabric", 0.9)
+            cloth = place.material("fabric", 0.9).labelled(Label.CURTAIN)
             for fold in np.arange(-width / 2, width / 2, 0.11):
                 size = (0.09, place.high[1] - 0.2, 0.09)
                 place.add("box", wall.at(middle + fold, 0.05, 0.08), size, cloth, wall.yaw + 0.8, False)
@@ -132,22 +143,24 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 "box",
                 wall.at(middle, sill + 0.3, 0.12),
                 (width, 0.03, 0.24),
-                trim.labelled(Label.OTHER),
+                trim.labelled(Label.SHELF),
                 wall.yaw,
             )
             _clutter(place, wall.at(middle, sill + 0.3, 0.12), np.array([width, 0.03, 0.1]), wall.yaw)
         else:
-            view = place.picture()
+            view, label = place.picture(), Label[kind.upper()]
             if kind == "window":
                 sill, view = rng.uniform(0.2, 1.0), place.picture(Finish.GLOWING_PICTURE, "outdoor")
                 tall = place.high[1] - sill - 0.35
-                place.add("box", wall.at(middle, sill, 0), (0.05, tall, 0.09), trim, wall.yaw, False)
-            frame = trim if kind == "window" else Surface(tint=place.colour(), label=Label.WALL)
+                place.add(
+                    "box", wall.at(middle, sill, 0), (0.05, tall, 0.09), trim.labelled(label), wall.yaw, False
+                )
+            frame = trim if kind == "window" else Surface(tint=place.colour())
             place.add(
                 "box",
                 wall.at(middle, sill - 0.04, 0),
                 (width + 0.08, tall + 0.08, 0.05),
-                frame,
+                frame.labelled(label),
                 wall.yaw,
                 False,
             )
@@ -155,7 +168,7 @@ def _hang(place: Place, wall: _Wall, trim: Surface) -> None:
                 "box",
                 wall.at(middle, sill, 0),
                 (width, tall, 0.06),
-                view.labelled(Label.WALL),
+                view.labelled(label),
                 wall.yaw,
                 False,
             )
@@ -174,16 +187,16 @@ def _partition(place: Place, wall: _Wall, paint: Surface) -> None:
 def _kitchen_run(place: Place, wall: _Wall) -> None:
     rng = place.rng
     fronts = place.material("wood wall", 0.8)
-    top = replace(place.material("floor wood", 0.5), gloss=0.8)
+    top = replace(place.material("floor wood", 0.5), gloss=0.8, label=Label.COUNTER)
     unit, upper = place.pick("kitchen_unit")[0], place.pick("kitchen_wall_unit")[0]
     size = np.array([0.6, 0.88, 0.6])
     for along in np.arange(rng.uniform(0.3, 1.0), wall.length - rng.uniform(0.3, 1.5), 0.6):
         at = wall.at(along, 0, 0.3)
         if not place.claim(at, size, wall.yaw):
             continue
-        tall = rng.random() < 0.15
-        place.add(unit, at, size * [1, 1 + 1.5 * tall, 1] / place.props.sizes[unit], fronts, wall.yaw)
-        if not tall:
-            place.add("box", at + [0, 0.87, 0], (0.6, 0.04, 0.66), top, wall.yaw)
-            place.add(upper, wall.at(along, 1.48, 0.2), (1, 1, 1), fronts, wall.yaw)
-            _clutter(place, at, np.array([0.45, 0.91, 0.6]), wall.yaw)
+        place.add(unit, at, size / place.props.sizes[unit], fronts, wall.yaw)
+        place.add("box", at + [0, 0.87, 0], (0.6, 0.04, 0.66), top, wall.yaw)
+        place.add(
+            upper, wall.at(along, 1.48, 0.2), (0.6, 0.72, 0.36) / place.props.sizes[upper], fronts, wall.yaw
+        )
+        _clutter(place, at, np.array([0.45, 0.91, 0.6]), wall.yaw)
