@@ -11,6 +11,7 @@ from egotwin_demo.scene.scene import Scene
 
 _USES: dict[str, Use] = {"pick_up": "carry", "drink": "carry", "open": "open"}
 _UNNAMED = {"carry": "object", "open": "cabinet door"}
+_THERE_M = 1.0
 _DETECTED_AS = {"freezer": "fridge", "oven": "stove"}
 
 
@@ -23,7 +24,11 @@ def _has(scene: Scene, task: Task, use: Use) -> bool:
         is_part = use == "open" and any(gap_m(one, item.centre) < 0.05 for one in named if not opens(one))
         return fits(item) and (item in named or is_part or not task.intent.nouns)
 
-    meant = list(filter(is_meant, shown))
+    def is_there(item: SceneObject) -> bool:
+        return not landmarks or any(gap_m(one, item.centre) < _THERE_M for one in landmarks)
+
+    landmarks = [item for item in shown if any(may_be_called(item, noun) for noun in task.intent.nouns[1:2])]
+    meant = [item for item in shown if is_meant(item) and (task.part.target or is_there(item))]
     return bool(shown_at(meant, task.part.target) if task.part.target else meant)
 
 

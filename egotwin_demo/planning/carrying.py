@@ -25,7 +25,7 @@ from egotwin_demo.planning.surroundings import Surroundings
 from egotwin_demo.planning.targets import EYE_M, Targets, eased, in_sequence
 from egotwin_demo.scene.objects import SceneObject, Vector
 
-_WIDEST_HANDFUL_M, _STEP_BACK_M = 0.19, 0.33
+_WIDEST_HANDFUL_M, _WIDEST_ARMFUL_M, _STEP_BACK_M = 0.19, 0.6, 0.33
 _SURFACE_HEIGHTS_M = (0.25, 1.55)
 _SURFACE_SAMPLES, _TRIED_SPOTS = 3000, 40
 
@@ -89,7 +89,7 @@ def pick_up(
     is_large = width_m(item, across) > _WIDEST_HANDFUL_M and np.ptp(item.bounds[:, 1]) > 0.08
     hands = [hand, *[1 - hand] * (has_both and wanted_hand is None)]
     holds = [[one_handed(there, item, own)] for own in hands]
-    if has_both and (both or is_large and wanted_hand is None):
+    if has_both and (both or is_large and wanted_hand is None and width_m(item, across) < _WIDEST_ARMFUL_M):
         holds = [two_handed(there, item), *holds * (not both)]
 
     def taking(poses: list[HandPose], steps_back: bool) -> Targets:

@@ -27,7 +27,7 @@ from egotwin_demo.planning.targets import Targets
 from egotwin_demo.scene.objects import SceneObject, Vector
 from egotwin_demo.scene.raycast import cast_ray
 
-_PALM_GAP_M = 0.008
+_PALM_GAP_M, _HIGHEST_TOP_EDGE_M = 0.008, 1.3
 
 
 def width_m(item: SceneObject, across: Vector, near: Vector | None = None) -> float:
@@ -37,6 +37,11 @@ def width_m(item: SceneObject, across: Vector, near: Vector | None = None) -> fl
         off_m = np.abs(points[:, 1] - near[1])
         points = points[off_m < off_m.min() + 0.035]
     return float(np.ptp(points @ across))
+
+
+def is_slab(item: SceneObject, across: Vector) -> bool:
+    """Wide and upright, like a cushion on a sofa."""
+    return width_m(item, across) > 0.35 and np.ptp(item.bounds[:, 1]) > 0.25
 
 
 def _pinched(item: SceneObject, hand: int, forwards: Vector) -> HandPose:
@@ -63,12 +68,16 @@ def _touching(pose: HandPose, item: SceneObject) -> HandPose:
 
 
 def one_handed(targets: Targets, item: SceneObject, hand: int) -> HandPose:
-    """What is flat is pinched, what is small is taken from above, and anything else from the side."""
+    """What is flat is pinched, what is small or a slab is taken from above, and the rest from the side."""
     (_, bottom_m, _), (_, top_m, _) = item.bounds
     forwards, height_m = reach_direction(targets, hand, item.centre), top_m - bottom_m
     across = inwards(hand, forwards)
     if height_m < PINCH_THICKNESSES_M[1]:
         return _pinched(item, hand, forwards)
+    top = item.vertices[item.vertices[:, 1] > top_m - 0.05]
+    if is_slab(item, across) and top_m < _HIGHEST_TOP_EDGE_M:
+        edge = top[np.argsort(np.abs((top - item.centre) @ across))[:6]].mean(0)
+        return placed_hand(hand, grasp(SIDES[hand], 0.035), edge - 0.03 * UP, forwards - 0.5 * UP, across)
     if height_m < 0.085 and width_m(item, forwards) < 0.11:
         radius_m = max(width_m(item, forwards), height_m) / 2
         centre = item.centre * FLAT + max(top_m - 0.8 * radius_m, bottom_m + 0.75 * radius_m) * UP

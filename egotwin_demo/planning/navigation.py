@@ -129,6 +129,7 @@ def go_to(around: Surroundings, point: Vector, item: SceneObject | None, gait: G
     costs = np.abs(away_m - 0.6) + 0.3 * routes.distances_m(point) + 0.06 * routes.costs
     spot = routes.spots[costs.argmin()]
     # A long counter is faced squarely, and not towards its middle.
+    point = point * FLAT + max(point[1], min(item.bounds[1, 1] + 0.15, 1.3)) * UP  # and looked over
     nearest = spot.clip(*item.bounds) * FLAT + point[1] * UP
     point = nearest + rot.unit(point - nearest) * min(np.linalg.norm(point - nearest), 0.35)
     walked = walk(around.now, routes.path_to(spot), gait, float(bearing(point - spot)), point)

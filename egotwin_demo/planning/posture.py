@@ -19,6 +19,7 @@ _LEANS, _SQUATS_M = (
 _EFFORT = _LEANS**2 + 6 * _SQUATS_M**2 + 0.9 * _SQUATS_M
 _SHOULDERS = REST_POSITIONS[[ARMS[side][0] for side in SIDES]]
 _HAND_M, _LOAD_ASIDE_M = 0.08, np.array([0.1, -0.18, -0.17])
+_NEAREST_HAND_M = 0.55
 _PITCHES = np.radians([-74, 40])
 _MOST_YAW, _MOST_YAW_WITH_LOAD = np.radians([65, 28])  # what is carried stays in view
 
@@ -52,7 +53,12 @@ def _head_positions(targets: Targets) -> tuple[Float[Array, "poses 3"], Bool[Arr
     """In the least tiring posture that reaches, and whether that is a bent one."""
     wrists, weights = _wrists_from_stance(targets), targets.reach_weight
     short_m = sum(shortfalls_m(wrists[:, hand], hand) * weights[:, hand, None] ** 2 for hand in (0, 1))
-    best = (_EFFORT + 40 * short_m).argmin(1)
+    # With the face close to the hands, nothing of what they do can be seen.
+    from_head_m = np.linalg.norm(wrists[:, :, None] - _bent(REST_POSITIONS[HEAD], _LEANS, _SQUATS_M), axis=-1)
+    crowding_m = ((_NEAREST_HAND_M - from_head_m).clip(0) * (weights * (wrists[..., 1] < 1))[..., None]).max(
+        1
+    )
+    best = (_EFFORT + 40 * short_m + 12 * crowding_m).argmin(1)
     leans, squats_m = (
         ndimage.gaussian_filter1d(ndimage.maximum_filter1d(own[best], 5), 2.5, mode="nearest")
         for own in (_LEANS, _SQUATS_M)
