@@ -22,7 +22,7 @@ from egotwin_demo.reconstruction.instances import instance_of
 from egotwin_demo.reconstruction.piece_masks import with_pieces
 from egotwin_demo.reconstruction.scale import camera_height_m
 from egotwin_demo.render.scene import render_views
-from egotwin_demo.scene.camera import Lens, facing_forward
+from egotwin_demo.scene.camera import Lens, PanoramaLens, facing_forward
 from egotwin_demo.scene.fill import detail_tile
 from egotwin_demo.scene.geometry import Geometry
 from egotwin_demo.scene.labels import Label
@@ -32,6 +32,7 @@ from egotwin_demo.scene.raycast import cast_ray
 EYE = np.array([0, 1.4, 0])
 UP_IN_CAMERA = np.array([0, np.cos(0.15), np.sin(0.15)])
 T_WORLD_CAMERA = rot.rigid(facing_forward(UP_IN_CAMERA), EYE)
+LENS = Lens.from_fov(78, 4, 3)
 RED, GREEN, BLUE, TOP = (220, 20, 20), (20, 200, 20), (20, 20, 220), (150, 110, 70)
 PARTS = {
     "floor": ((-9, -1, -9), (9, 0, 9), (120, 110, 100)),
@@ -45,9 +46,8 @@ PARTS = {
 }
 
 
-def estimate_of(parts, **more):
+def estimate_of(parts, lens=LENS, **more):
     """`more` gives a part further boxes, as their corners one after another."""
-    lens = Lens.from_fov(78, 4, 3)
     rays = lens.rays(640, 480) @ T_WORLD_CAMERA[:3, :3].T
     corners = [np.reshape([*parts[name][:2], *more.get(name, ())], (-1, 2, 3)) * 1.0 for name in parts]
     boxes = [Box(0.0, low, high) for low, high in np.concatenate(corners)]
@@ -184,6 +184,13 @@ def test_a_bed_has_its_headboard_at_the_wall_and_a_table_has_room_under_it():
     assert bed.seat.centre[1] == pytest.approx(0.55, abs=0.06)
     np.testing.assert_allclose(table.bounds[:, ::2], [[0.5, 1.9], [1.5, 2.7]], atol=0.15)
     assert cast_ray([table], np.array([1.0, 0.3, 0]), np.array([0, 0, 1.0])) is None
+
+
+def test_a_panorama_has_furniture_too():
+    behind = (-9, 0, -3), (9, 3, -2), (3, 0, -9), (4, 3, 9), (-4, 0, -9), (-3, 3, 9)
+    parts = {name: PARTS[name] for name in ("floor", "ceiling", "wall", "fridge")}
+    scene = scene_from_photo(*estimate_of(parts, PanoramaLens(1, 1), wall=behind), T_WORLD_CAMERA)
+    np.testing.assert_allclose(shown(scene, "fridge").bounds, PARTS["fridge"][:2], atol=0.2)
 
 
 def test_a_doorway_in_a_wall_can_be_walked_through_and_has_a_lintel():

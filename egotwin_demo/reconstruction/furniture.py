@@ -183,7 +183,7 @@ def _fitted_facing(
     squareness = np.abs(view.normals @ R_world_box)
     is_square = eroded(cells & ~covered, 1) & (squareness.max(-1) > 0.93) & (build.form != "table")
     faced, faced_axes = sample(is_square), np.round(squareness[is_square][:: is_square.sum() // _RAYS + 1])
-    cell_m = np.linalg.norm(view.rays[0, 1] - view.rays[0, 0]) * np.median(inside[1])
+    cell_m = view.cell_slope * np.median(inside[1])
     least_m, most_m = np.transpose([build.widths_m, build.depths_m])
     first = np.append(start.ravel(), level_m)
 
@@ -262,7 +262,7 @@ def _shared_volume(box: Box, other: Box) -> float:
 def _is_borne_out(view: PointMap, piece: Piece, covered: Mask) -> bool:
     """More than a scrap of it shows, and where the photo would show it, the photo does."""
     depth_m = _depth_of(view, piece.boxes[: 1 if piece.is_open_below else None])
-    cell_m = np.linalg.norm(view.rays[0, 1] - view.rays[0, 0]) * np.median(view.depth_m[piece.cells])
+    cell_m = view.cell_slope * np.median(view.depth_m[piece.cells])
     if piece.cells.sum() * cell_m**2 < min(_LEAST_SEEN_M2, 0.3 * piece.box.size_m[:2].prod()):
         return False
     shown = (

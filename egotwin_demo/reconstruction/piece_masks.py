@@ -45,7 +45,8 @@ _SCORE = 0.27
 
 def _confirmed(parsed: Parsed, detections: Sequence[Instance]) -> list[tuple[Instance, Mask]]:
     """The detected furniture that the parser agrees with, and that no surer piece covers."""
-    kept, taken = [], np.zeros(parsed.labels.shape, bool)
+    kept: list[tuple[Instance, Mask]] = []
+    taken = np.zeros(parsed.labels.shape, bool)
 
     def agreement(one: Instance, cells: Mask) -> float:
         own, *akin = one.noun.labels

@@ -86,6 +86,11 @@ class PointMap:
     def rays(self) -> Float[Array, "rows columns 3"]:
         return self.lens.rays(*self.depth_m.shape[::-1]) @ self.T_world_camera[:3, :3].T
 
+    @property
+    def cell_slope(self) -> float:
+        """A cell's width for each metre of depth, on the middle row."""
+        return float(np.linalg.norm(np.subtract(*self.rays[len(self.rays) // 2, :2])))
+
     @cached_property
     def points(self) -> Float[Array, "rows columns 3"]:
         return self.eye + self.rays * self.depth_m[..., None]
