@@ -11,6 +11,7 @@ from egotwin_demo.reconstruction.backdrop import sky_colour
 from egotwin_demo.reconstruction.boxes import TOP, UPRIGHT, Box
 from egotwin_demo.reconstruction.features import is_badly_seen, redrawn, sink_in
 from egotwin_demo.reconstruction.regions import Region, completed, is_symmetric, without
+from egotwin_demo.reconstruction.retouching import without_fragments, without_marks, without_shadows
 from egotwin_demo.reconstruction.solids import colour_of
 from egotwin_demo.reconstruction.structure import FLOOR, Photo, Structure
 from egotwin_demo.reconstruction.surfaces import (
@@ -24,13 +25,9 @@ from egotwin_demo.reconstruction.surfaces import (
     upholstered,
     usable_pixels,
 )
-from egotwin_demo.reconstruction.texturing import (
-    Material,
-    Projection,
-    without_fragments,
-    without_marks,
-    without_shadows,
-)
+from egotwin_demo.reconstruction.texturing import Material, Projection
+
+_SURE_OF_A_REGION = 0.2
 
 
 class Painted(NamedTuple):
@@ -49,7 +46,7 @@ def painted(
     bare[FLOOR][TOP] = near_part(bare[FLOOR][TOP], boxes[FLOOR].quads[TOP], view)
     for region in regions:
         owner, side = region.owner, region.side
-        if boxes[owner].kind != "furniture":
+        if boxes[owner].kind != "furniture" and region.instance.score > _SURE_OF_A_REGION:
             bare[owner][side] = without(bare[owner][side], [region])
         if is_badly_seen(region, view):
             projections[owner][side] = without(projections[owner][side], [region.padded(0.06)])
@@ -60,7 +57,9 @@ def painted(
             six[:] = (upholstered(own, quad, view.eye) for own, quad in zip(six, box.quads, strict=True))
         elif box.kind != "furniture":
             for side, own in enumerate(six):
-                named = [one for one in regions if (one.owner, one.side) == (index, side)]
+                named = [
+                    one for one in regions if (one.owner, one.side) == (index, side) and one.name != "curtain"
+                ]
                 kept = own.seen & ~without(own, named).seen
                 if box.kind == "floor":
                     six[side] = without_fragments(without_shadows(own, kept), kept)

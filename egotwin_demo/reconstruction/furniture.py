@@ -241,6 +241,8 @@ def _fitted_facing(
     sides = np.isfinite(depth_m) & (view.eye[1] + view.rays[..., 1] * depth_m < box.high[1] - 0.2)
     shown = sides & (cells | (view.depth_m > depth_m + 0.1) | view.floor)
     is_open = build.form == "table" and not (shown.sum() > 50 and cells[shown].mean() > 0.72)
+    if instance.name == "dresser" and box.high[1] > 1.55:
+        instance = instance._replace(name="wardrobe")
     if build.form == "sofa":
         instance = instance._replace(name="sofa" if box.size_m[0] > 1.25 else "armchair")
     return Piece(

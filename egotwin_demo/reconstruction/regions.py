@@ -14,7 +14,8 @@ from egotwin_demo.reconstruction.boxes import Box, Quad
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.point_map import PointMap, resized_mask
-from egotwin_demo.reconstruction.texturing import Projection, extended
+from egotwin_demo.reconstruction.retouching import extended
+from egotwin_demo.reconstruction.texturing import Projection
 from egotwin_demo.scene.fill import fill_smoothly
 from egotwin_demo.scene.mesh import Mesh
 

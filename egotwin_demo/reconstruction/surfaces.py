@@ -25,6 +25,7 @@ from egotwin_demo.reconstruction.point_map import (
     look_up,
     tolerance_m,
 )
+from egotwin_demo.reconstruction.retouching import mirrored_outwards, squared_off
 from egotwin_demo.reconstruction.solids import colour_of
 from egotwin_demo.reconstruction.structure import Photo, Structure
 from egotwin_demo.reconstruction.texturing import (
@@ -33,9 +34,7 @@ from egotwin_demo.reconstruction.texturing import (
     commonest_colour,
     inpainted,
     material_of,
-    mirrored_outwards,
     project_photo,
-    squared_off,
     unseen,
 )
 from egotwin_demo.rooms.textures import boards, fabric, wood
@@ -183,7 +182,7 @@ def unsmeared(side: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projectio
 
 def upholstered(face: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
     """A bed's or a sofa's face carries its pattern on if it was well seen, and is otherwise plain cloth."""
-    is_well_seen = face.seen.mean() > 0.3 and rot.unit(eye - quad.at(np.full(2, 0.5))) @ quad.normal > 0.2
+    is_well_seen = face.seen.mean() > 0.3 and rot.unit(eye - quad.at(np.full(2, 0.5))) @ quad.normal > 0.15
     return mirrored_outwards(face) if is_well_seen else unseen(quad.size_m)
 
 
