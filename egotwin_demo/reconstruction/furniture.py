@@ -291,7 +291,8 @@ def _without_doubles(view: PointMap, pieces: Sequence[Piece]) -> list[Piece]:
             is_walled_in = is_alike and piece.build.turns_corners and _shared_volume(before, other.box) > 0.4
             if (
                 is_walled_in
-                or _shared_volume(piece.box, other.box) > (0.35 if is_alike else 0.55)
+                or max(_shared_volume(piece.box, other.box), 1.5 * _shared_volume(other.box, piece.box))
+                > (0.35 if is_alike else 0.55)
                 and (is_alike or not (is_appliance and is_tall))
             ):
                 kept[index] = other._replace(cells=other.cells | piece.cells)

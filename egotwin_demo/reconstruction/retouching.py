@@ -1,6 +1,5 @@
 """Cleans up the photo on a face: leaves out what would be a stain, and carries on what was cut off."""
 
-
 import cv2
 import numpy as np
 from jaxtyping import Bool

@@ -16,7 +16,7 @@ from egotwin_demo.reconstruction.box_fitting import (
     is_indoors,
     shell_of,
 )
-from egotwin_demo.reconstruction.boxes import Box
+from egotwin_demo.reconstruction.boxes import Box, distance_to_boxes
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
 from egotwin_demo.reconstruction.furniture import Piece, fit_pieces, with_fitted_depth
 from egotwin_demo.reconstruction.instances import Instance
@@ -33,11 +33,12 @@ from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, resiz
 from egotwin_demo.reconstruction.solids import Cutout
 from egotwin_demo.reconstruction.standing import set_down, within_reach
 from egotwin_demo.reconstruction.things import leftovers, resting, solid_instances, thing_of, whole_mask
-from egotwin_demo.reconstruction.walls import fit_segments, wall_boxes, wall_feet
+from egotwin_demo.reconstruction.walls import fit_segments, wall_boxes, wall_feet, without_posts
 from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.objects import SceneObject
 
 FLOOR, CEILING, OUTER_WALL = range(3)  # among the boxes
+_MOST_CROWDED = 0.2
 Photo = UInt8[Array, "height width 3"]
 
 
@@ -86,7 +87,7 @@ def _things(
             )
             tops = [*boxes, *(replace(seat, low=seat.low * FLAT) for seat in seats)]
             thing = thing_of(cutout, instance, whole_mask(instance, solids), boxes[0].yaw, tops)
-            if thing and thing.seat and any(_crowds(thing, other) for other in made):
+            if thing and not instance.use and _is_crowded(thing, boxes, list(made)):
                 continue
             placed = thing and resting(thing, cutout, list(made))
             if placed and (placed := set_down(placed, view.eye, tops) or instance.use and placed):
@@ -97,8 +98,18 @@ def _things(
     return list(made), _union(list(made.values()), view)
 
 
-def _crowds(seat: SceneObject, other: SceneObject) -> bool:
-    return bool(other.seat and np.linalg.norm((seat.centre - other.centre)[::2]) < 0.3)
+def _is_crowded(thing: SceneObject, boxes: Sequence[Box], others: Sequence[SceneObject]) -> bool:
+    """Of a seat, a plant or a lamp: whether its lower part runs into hard furniture or another of them."""
+    if thing.joint or thing.name == "ceiling light":
+        return False
+    (low_m, high_m), hard = thing.bounds[:, 1], [box for box in boxes if not box.is_soft]
+    lower = thing.vertices[thing.vertices[:, 1] < (low_m + high_m) / 2] + 0.02 * UP
+    beside = [
+        Box.around(other.vertices, 0).padded(-0.04 * FLAT)
+        for other in others
+        if not other.joint and abs(other.bounds[0, 1] - low_m) < 0.1
+    ]
+    return bool((distance_to_boxes(lower, [*hard, *beside]) == 0).mean() > _MOST_CROWDED)
 
 
 def fit_structure(
@@ -120,7 +131,7 @@ def fit_structure(
     room = replace(
         room, low=np.minimum(room.low, seen.low * FLAT), high=np.maximum(room.high, seen.high * FLAT)
     )
-    bare = shell_of(room) + list(wall_boxes(view, segments, room))
+    bare = shell_of(room) + without_posts(list(wall_boxes(view, segments, room)))
     for door in (piece.box for piece in pieces if piece.instance.name == "open door"):
         bare += list(wall_for_door(view, door, bare[OUTER_WALL:], room))
     if not is_parsed:
@@ -146,4 +157,5 @@ def fit_structure(
         piece.box for piece in pieces if piece.instance.name == "counter" and piece.box.size_m[2] < 0.95
     ]
     things = [within_reach(thing, counters) for thing in things]
+    covered |= _union([one for one in instances if one.name == "tap" and one.score > 0.2], view)
     return Structure(view, room, boxes, owners, instances, behind, things, covered, backdrop, is_parsed)

@@ -47,6 +47,7 @@ _LEAST_FLOOR_M2, _LEAST_WALL_M2, _DARKEST_FLOOR = 0.12, 0.7, 0.14
 _FEATHER_M = {"floor": 0.12, "ceiling": 0.4, "wall": 0.25, "furniture": 0.0}
 _SMEARING_SLOPE = 0.28
 _LEAST_SIDE_SLOPE = 0.27
+_DARKEST = 0.16  # below which a plain face looks like a hole
 _FLAT_FRONTED = (Label.WALL_CABINET, Label.CHEST, Label.SHELF, Label.FRIDGE, Label.TV, Label.DOOR)
 _OCCLUSION_STEPS_M = np.array([0.07, 0.3])
 
@@ -70,6 +71,9 @@ def usable_pixels(structure: Structure) -> Mask:
         kinds == "wall"
     )
     lies_flat = could_be_flat & (np.abs(gap) < 2)
+    # On a wall, only something as large as a rail of clothes makes a picture of its own.
+    large = ndimage.binary_propagation(eroded(could_be_flat, 9), mask=could_be_flat)
+    lies_flat &= large | (kinds != "wall") | (not structure.is_parsed)
     is_loose = ~is_bare & ~modelled | (view.labels == Label.CURTAIN)
     # Seen edge on it is a streak, and cut by the photo's edge it fades into a stain.
     rim = np.pad(
@@ -166,7 +170,9 @@ def cleared_top(top: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projecti
     slope, material = rot.unit(eye - quad.at(np.full(2, 0.5)))[1], material_of([top])
     if material is None or slope > _SMEARING_SLOPE:
         return None
-    return top._replace(seen=np.zeros_like(top.seen), material=Material(material.colour))
+    # A glimpse between the things on it is mostly of their shadows.
+    own = Material(material.colour) if top.seen.mean() > 0.08 else None
+    return unseen(quad.size_m)._replace(material=own)
 
 
 def unsmeared(side: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
@@ -208,6 +214,7 @@ def _is_wooden(colour: Float[Array, "3"]) -> bool:
 
 def _grained(material: Material, box: Box) -> Material:
     """Upholstery is woven, and so is a plain floor. Other furniture of a wooden colour gets a grain."""
+    material = material._replace(colour=material.colour + max(_DARKEST - material.colour.max(), 0))
     if box.is_soft or box.kind == "floor" and material.detail is None:
         pattern = fabric().astype(np.float32)
     elif box.kind == "furniture" and material.detail is None and _is_wooden(material.colour):
@@ -298,7 +305,9 @@ def textured_faces(
             texture = with_details(texture, name, quad.size_m, ~foot[None])
         elif name in DRAWN and name != "wall" and is_main:
             texture = with_details(texture, name, quad.size_m, ~projection.seen)
-        elif name == "stove" and quad.normal[1] > 0.5 and quad.size_m.min() > 0.3 and projection.material:
+        elif (
+            name == "stove" and quad.normal[1] > 0.5 and quad.size_m.min() > 0.3 and not projection.seen.any()
+        ):
             texture = with_details(texture, "hob", quad.size_m, np.ones((1, 1)))
         faces.append(Face(quad, texture))
     return faces

@@ -95,8 +95,8 @@ def _distance(colours: Float[Array, "*batch 3"], other: Float[Array, "*#batch 3"
 def commonest_colour(colours: Float[Array, "count 3"]) -> Float[Array, "3"]:
     """The median of a rug and the boards beside it would be the colour of neither."""
     some = colours[:: max(len(colours) // 160, 1)]
-    alike = _distance(some[:, None], some) < _SAME_COLOUR
-    return np.median(some[alike[alike.sum(1).argmax()]], axis=0)
+    distances = _distance(some[:, None], some) / _SAME_COLOUR
+    return np.median(some[distances[(1 - distances / 3.5).clip(0).sum(1).argmax()] < 1], axis=0)
 
 
 def of_material(

@@ -235,6 +235,18 @@ def wall_boxes(view: PointMap, segments: Sequence[Segment], room: Box) -> Iterat
             )
 
 
+def without_posts(walls: Sequence[Box]) -> list[Box]:
+    """A sliver of wall that joins no other is the edge of something else."""
+    return [
+        wall
+        for wall in walls
+        if wall.size_m[0] > 0.3
+        or any(
+            other is not wall and other.low[1] == 0 and wall.padded(0.03).overlaps(other) for other in walls
+        )
+    ]
+
+
 def wall_feet(view: PointMap, segments: Sequence[Segment]) -> Float[Array, "points 3"]:
     """The ends of what was seen of each."""
     feet = [
