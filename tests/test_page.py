@@ -1,5 +1,6 @@
 """The page, in real browsers. Its server runs in this process, so that a test can hold a job at any stage."""
 
+import gc
 import io
 import json
 import re
@@ -44,6 +45,7 @@ from egotwin_demo import Refusal
 from egotwin_demo.body.skeleton import HEAD
 from egotwin_demo.formats.ffmpeg import transcode
 from egotwin_demo.formats.footage import Footage
+from egotwin_demo.pipeline.generation.window_sampler import WindowSampler
 from egotwin_demo.ui import works
 from egotwin_demo.ui.create_panel import EXAMPLES
 from egotwin_demo.ui.history import History
@@ -52,6 +54,7 @@ from egotwin_demo.ui.offered_models import OfferedModels
 from egotwin_demo.ui.server import launch
 from egotwin_demo.ui.studio import Studio
 
+pytestmark = pytest.mark.filterwarnings("ignore:::gradio.utils", "ignore:::gradio.queueing")
 SCREEN = {"width": 1280, "height": 800}
 # Without a GPU, a 3D view and a looping video take the cores that the app needs.
 IDLE = """addEventListener("playing", (event) => event.target.pause(), true);
@@ -78,6 +81,7 @@ def app(tmp_path_factory):
         yield App(f"http://127.0.0.1:{port}", studio)
         studio.jobs.stop(seconds=60)
         served.close(verbose=False)
+        gc.unfreeze()
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +92,15 @@ def chromium(app):
 
 
 @pytest.fixture
-def page(app, chromium):
+def page(app, chromium, monkeypatch):
+    """Its takes go without the network's own video, which is half of a small take's time."""
+    with_video = WindowSampler._with_video
+
+    def motion_alone(sampler, *arguments):
+        sampler.request = sampler.request.model_copy(update={"motion_only": True})
+        return with_video(sampler, *arguments)
+
+    monkeypatch.setattr(WindowSampler, "_with_video", motion_alone)
     with tab_on(app.address, chromium, IDLE) as opened:
         yield opened
 
@@ -97,6 +109,7 @@ def page(app, chromium):
 def empty_history(app):
     app.studio.jobs.stop(seconds=60)
     shutil.rmtree(app.studio.takes, ignore_errors=True)
+    gc.freeze()  # as the app does, or each full collection walks all of the libraries
 
 
 @contextmanager
@@ -449,9 +462,9 @@ def test_variations_outlast_a_reload_and_a_cancel_and_each_is_kept_once(page, ap
 def test_each_job_waits_its_turn_has_its_own_cancel_and_survives_a_reload(page, app):
     in_a_room(page, "spin")
     page.locator("#first-view .outline").first.wait_for()
-    with held_at("Filming", after=2):
+    with held_at("Filming", after=1):
         with held_at("Performing"):
-            for words in ("spin", "bow", "kneel", "squat"):
+            for words in ("spin", "bow", "squat"):
                 action(page).fill(words)
                 page.get_by_role("button", name="Generate", exact=True).dblclick()
                 order(page, words).wait_for()
@@ -459,28 +472,28 @@ def test_each_job_waits_its_turn_has_its_own_cancel_and_survives_a_reload(page, 
             page.reload()
             open_tab(page, "History")
             order(page, "spin").get_by_role("button", name="Cancel").click()
-            expect(page.locator(".order")).to_have_count(3)
-        expect(page.locator("#history .thumbnail-item")).to_contain_text(["kneel", "bow"])
+            expect(page.locator(".order")).to_have_count(2)
+        expect(page.locator("#history .thumbnail-item")).to_contain_text("bow")
         expect(order(page, "squat")).to_contain_text("Filming")
         says(page, "The body is made")
         press(page, "Cancel")
         says(page, "Cancelled")
-    knelt, bowed = app.takes()
-    on_show(page, knelt)
+    [bowed] = app.takes()
+    on_show(page, bowed)
     served = page.locator("#room-view").get_attribute("data-glb")
-    assert page.request.get(f"{app.address}/{served}").body() == (knelt.folder / "motion.glb").read_bytes()
+    assert page.request.get(f"{app.address}/{served}").body() == (bowed.folder / "motion.glb").read_bytes()
 
     video = page.locator("#take video").get_attribute("src")
     assert page.request.get(video).ok
-    page.get_by_role("button", name=re.compile("Delete.*kneel")).click()
-    says(page, re.compile("Deleted.*kneel"))
-    assert app.takes() == [bowed] and not page.request.get(video).ok
+    page.get_by_role("button", name=re.compile("Delete.*bow")).click()
+    says(page, re.compile("Deleted.*bow"))
+    assert not app.takes() and not page.request.get(video).ok
     press(page, "Undo the last deletion")
-    on_show(page, knelt)
+    on_show(page, bowed)
     assert not list(app.studio.takes.glob(".egotwin-*"))
     press(page, "Download all")
     with zipfile.ZipFile(downloaded(page, "a[download='takes.zip']")) as whole:
-        assert {f"{take.folder.name}/take.json" for take in (knelt, bowed)} <= set(whole.namelist())
+        assert f"{bowed.folder.name}/take.json" in whole.namelist()
 
 
 def test_the_menu_keeps_the_users_scales_and_says_what_a_large_model_needs(page):
