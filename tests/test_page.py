@@ -412,13 +412,23 @@ def test_a_timeline_is_one_take_that_can_be_reworded_and_made_again(page, app):
     assert [own[:3] for own in first.outcomes] == [("walk forward", 0, 1), ("nod, then jump", 1, 3)]
 
     expect(page.get_by_label("Time", exact=True)).to_have_attribute("max", "24")
+    page.get_by_role("button", name="Reword").first.click()
+    expect(page.get_by_label("What happens instead")).to_have_value("walk forward")
+    page.get_by_label("What happens instead").fill("shrug")
+    reworded = made(page, app, "Make this span again")
+    assert [own[:3] for own in reworded.outcomes] == [("shrug", 0, 1), ("nod, then jump", 1, 3)]
+    gaps_m = np.abs(reworded.motion.positions - first.motion.positions).max((1, 2))
+    assert gaps_m[16:].max() < 1e-4 < gaps_m[8]
+
     page.get_by_role("button", name="Reword").nth(1).click()
+    expect(page.get_by_label("Span ends at second")).to_have_value("3")
+    open_tab(page, "Extend or redo")
     expect(page.get_by_label("What happens next")).to_have_value("nod, then jump")
     page.get_by_label("What happens next").fill("clap")
     set_slider(page, "For how long", "1")
     redone = made(page, app, "Redo from the playhead")
-    assert [own.action for own in redone.outcomes] == ["walk forward", "clap"]
-    assert np.allclose(redone.motion.positions[:17], first.motion.positions[:17], atol=1e-4)
+    assert [own.action for own in redone.outcomes] == ["shrug", "clap"]
+    assert np.allclose(redone.motion.positions[:17], reworded.motion.positions[:17], atol=1e-4)
 
     reopen(page, "clap")
     expect(page.get_by_label("its earlier take")).to_be_checked()

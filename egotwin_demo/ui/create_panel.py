@@ -236,6 +236,10 @@ class CreatePanel:
     def restored(self, visit: gr.Request, asked: dict[str, Any], folder: Path | None) -> Values:
         """The controls of a take's request. Empty for a capture or a staged scene."""
         values = self.filled(visit, values_of(asked, folder))
+        if asked.get("mode") == "edit" and folder:
+            return self.line.warning(
+                "The take on show was reworded from another, so Generate does not make it."
+            )
         if lost := values and unrestored(asked):
             words = f"The page has no control for {', '.join(lost)}, so Generate makes another take."
             return values | self.line.warning(words)
@@ -272,7 +276,9 @@ class CreatePanel:
 
         def restore(record: str, visit: gr.Request) -> Values:
             if not (values := self.restored(visit, asked_in(Path(record)), None)):
-                raise Refusal("That take.json is of a capture or a staged scene, which have their own tabs.")
+                raise Refusal(
+                    "That take.json is of a capture, a staged scene or an edit, which have their own tabs."
+                )
             words = "Its settings are back. A take.json holds no scene, motion or video, so add those."
             return values | {self.record: None} | self._record_line.saying(words)
 

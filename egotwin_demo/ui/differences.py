@@ -26,6 +26,7 @@ _MODES = {
     "tm2v": "a motion",
     "tv2m": "a video",
     "capture": "a capture",
+    "edit": "a reworded take",
     "stage": "a staged scene",
 }
 # What each input is called, and the take's own copy of it.
@@ -37,6 +38,7 @@ _INPUTS = {
     "pose": ("pose from a file", POSE),
     "end_pose": ("pose from a file", END_POSE),
     "continue_from": ("take", f"{EARLIER}/{MOTION}"),
+    "take": ("take", f"{EARLIER}/{MOTION}"),
     "a": ("motion file", "motion_a.npz"),
     "b": ("motion file", "motion_b.npz"),
     "capture": ("captured motion", MOTION),

@@ -15,13 +15,13 @@ _AT_THE_PLAYHEAD = """(take, action, seconds) =>
     [take, action, seconds, parseFloat(document.querySelector("#transport output")?.value ?? 0)]"""
 
 
-def extend_panel(studio: Studio, viewer: Viewer) -> None:
+def extend_panel(studio: Studio, viewer: Viewer) -> gr.Textbox:
+    """Returns the field for what happens next."""
     with viewer.tabs, gr.Tab("Extend or redo"):
         action = gr.Textbox(
             label="What happens next",
             placeholder="turn around and sit down",
             info="The result is a new take that opens with this one",
-            elem_id="next",
         )
         seconds = gr.Slider(
             0, 30, 0, step=0.5, label="For how long", info="0 is five seconds, or as long as the action needs"
@@ -47,3 +47,4 @@ def extend_panel(studio: Studio, viewer: Viewer) -> None:
     going_on = line.event(go_on, [viewer.shown, action, seconds, moment], viewer.outputs) | QUEUED
     gr.on([extend.click, action.submit], **going_on)
     redo.click(js=_AT_THE_PLAYHEAD, **going_on)
+    return action

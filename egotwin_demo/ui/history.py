@@ -35,6 +35,7 @@ def title_of(take: Take) -> str:
     if request["mode"] == "capture":
         return f"{when} · capture" + f" of person {request.get('person')}" * bool(request.get("person"))
     words = request["prompt"] or ", ".join(own.action for own in take.outcomes) or request["mode"]
+    words = f"reworded: {words}" if request["mode"] == "edit" else words
     usual = _USUAL_SCALES if request["mode"] != "stage" else {}
     scales = [
         f"{option.removesuffix('_scale')} {request[option]}"

@@ -36,16 +36,6 @@
     }
   }
 
-  // Offers a segment's words and those after it, for "Redo from the playhead".
-  async function reword(words) {
-    [...document.querySelectorAll("#viewer [role=tab]")].find((tab) => tab.textContent.trim() == "Extend or redo").click();
-    let field;
-    while (!(field = find("#next :is(textarea, input)"))?.offsetParent) await new Promise(requestAnimationFrame);
-    field.value = words;
-    field.dispatchEvent(new Event("input", { bubbles: true }));
-    field.focus();
-  }
-
   // A message comes into view when it appears. So does the viewer, which on a phone is under the controls.
   let awaitsResult = false, lastResult;
   const seen = new WeakSet();
@@ -69,7 +59,6 @@
     if (button && video) act(video, button.dataset.do);
     const segment = event.target.closest("#segments [data-start]");
     if (segment && video) seek(video, Math.round(segment.dataset.start * rate()));
-    if (event.target.dataset.reword) reword(event.target.dataset.reword);
     if (event.target.closest("#controls button.lg, .examples button, #history .thumbnail-item")) awaitsResult = true;
   }, true);
   document.addEventListener("input", (event) => {

@@ -11,6 +11,7 @@ from egotwin_demo.ui.compare_panel import ComparePanel
 from egotwin_demo.ui.create_panel import CreatePanel
 from egotwin_demo.ui.extend_panel import extend_panel
 from egotwin_demo.ui.history_panel import HistoryPanel
+from egotwin_demo.ui.reword_panel import reword_panel
 from egotwin_demo.ui.stage_panel import StagePanel
 from egotwin_demo.ui.studio import QUIET, RAW, Studio
 from egotwin_demo.ui.viewer import Viewer
@@ -52,7 +53,7 @@ def build_page(studio: Studio) -> gr.Blocks:
                     history = HistoryPanel(studio)
             with gr.Column(scale=4, min_width=330, elem_id="viewer"):
                 viewer = Viewer(studio, history.delete)
-                extend_panel(studio, viewer)
+                reword_panel(studio, viewer, extend_panel(studio, viewer))
         page.load(_signed_in, None, account, **QUIET)
         create.wire(viewer)
         capture.wire(viewer, create, tabs)

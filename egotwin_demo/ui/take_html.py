@@ -41,14 +41,13 @@ def room_view(glb: Path) -> str:
 def segment_table(take: Take) -> str:
     """Empty for a take that has no plan."""
     rows = ""
-    for number, own in enumerate(outcomes := take.outcomes):
-        rest = ", then ".join(later.action for later in outcomes[number:])
+    for number, own in enumerate(take.outcomes):
         rows += (
             f'<tr data-start="{own.start:g}"><td><button>{escape(own.action)}</button></td>'
             f"<td>{own.start:.1f} s</td><td>{own.end:.1f} s</td>"
             f"<td>{escape((own.object or '').replace('_', ' '))}</td>"
             + ("<td>yes</td>" if own.done else '<td class="failure">no</td>')
-            + f'<td><button data-reword="{escape(rest)}">Reword</button></td></tr>'
+            + f'<td><button data-reword="{number}">Reword</button></td></tr>'
         )
     head = "".join(f"<th>{title}</th>" for title in ("Segment", "Start", "End", "Object", "Done", ""))
     return rows and f'<table id="segments"><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>'

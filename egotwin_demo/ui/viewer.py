@@ -31,6 +31,9 @@ _ABOUT_GENERATED = (
 _ON_CANCEL = """element.addEventListener("click", ({ target }) => {
     if (target.dataset.order) trigger("click", { order: target.dataset.order });
 });"""
+_ON_REWORD = """element.addEventListener("click", ({ target }) => {
+    if (target.dataset.reword) trigger("click", { segment: Number(target.dataset.reword) });
+});"""
 _IF_A_CHART_IS_OPEN = """(take) =>
     [...document.querySelectorAll("#take-plan, #gait")].some((chart) => chart.offsetParent) ? take : null"""
 _PROGRESS_SECONDS = 0.4
@@ -53,7 +56,8 @@ class Viewer:
         )
         self.still = gr.Image(show_label=False, interactive=False, visible=False)
         self.transport = gr.HTML(padding=False)
-        self.downloads, self.segments = gr.HTML(padding=False), gr.HTML(padding=False)
+        self.downloads = gr.HTML(padding=False)
+        self.segments = gr.HTML(js_on_load=_ON_REWORD, padding=False)
         self.eyes = gr.Video(
             label="First-person view",
             interactive=False,

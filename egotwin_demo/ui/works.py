@@ -11,6 +11,7 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.errors import Refusal
 from egotwin_demo.pipeline.capture import capture_motion
 from egotwin_demo.pipeline.capture_request import CaptureRequest
+from egotwin_demo.pipeline.edit import EditRequest, edit
 from egotwin_demo.pipeline.generate import generate
 from egotwin_demo.pipeline.inputs import Inputs, read_inputs
 from egotwin_demo.pipeline.job import job_into
@@ -119,6 +120,11 @@ def lining_up(options: dict[str, Any]) -> Work:
         return line_up(request, job.progress)
 
     return work
+
+
+def editing(out: Path, options: dict[str, Any]) -> Work:
+    request = EditRequest(out=out, **options)
+    return lambda job: edit(request, job.progress)
 
 
 def staging(out: Path, options: dict[str, Any]) -> Work:
