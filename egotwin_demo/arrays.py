@@ -1,10 +1,10 @@
 """The NumPy array type used in shape annotations, and the stretches of a mask."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]  # noqa: UP040 (jaxtyping cannot subscript a `type` alias)
+Array: TypeAlias = np.ndarray  # noqa: UP040 (jaxtyping cannot subscript a `type` alias)
 
 
 def runs(mask: Array, at_least: int = 1) -> list[slice]:

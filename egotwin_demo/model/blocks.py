@@ -9,7 +9,7 @@ from egotwin_demo.model.config import DitConfig
 from egotwin_demo.model.embeddings import Rotary, rotated
 from egotwin_demo.model.interaction_mask import Heads, motion_attention, text_and_video_attention
 
-Tokens = Float[Tensor, "batch tokens width"]
+Tokens = Float[Tensor, "batch _tokens _width"]
 Clock = Float[Tensor, "batch time_width"]
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from egotwin_demo.model.config import VaeConfig
 
-Signal = Float[Tensor, "batch channels time ..."]
+Signal = Float[Tensor, "batch _channels _time ..."]
 
 
 class CausalConv(nn.Module):

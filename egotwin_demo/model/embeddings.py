@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Real
 from torch import Tensor
 
 from egotwin_demo.model.config import DitConfig
@@ -12,12 +12,12 @@ from egotwin_demo.model.config import DitConfig
 Rotary = tuple[Float[Tensor, "tokens pairs"], Float[Tensor, "tokens pairs"]]
 
 
-def _angles(positions: Float[Tensor, " n"], width: int) -> Float[Tensor, "n half"]:
+def _angles(positions: Real[Tensor, " n"], width: int) -> Float[Tensor, "n half"]:
     octaves = torch.arange(0, width, 2, device=positions.device) / width
     return positions[:, None] * (-math.log(10000) * octaves).exp()
 
 
-def sinusoid(positions: Float[Tensor, " n"], width: int) -> Float[Tensor, "n width"]:
+def sinusoid(positions: Real[Tensor, " n"], width: int) -> Float[Tensor, "n width"]:
     angles = _angles(positions.float(), width)
     return torch.cat([angles.cos(), angles.sin()], dim=-1)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from egotwin_demo.model.config import DitConfig
 
-Heads = Float[Tensor, "batch heads tokens head_width"]
+Heads = Float[Tensor, "batch heads _tokens head_width"]
 
 
 def _action_before(frame: int) -> slice:

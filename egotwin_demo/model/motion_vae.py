@@ -12,7 +12,7 @@ from egotwin_demo.model.causal_vae import CausalVae
 from egotwin_demo.model.config import VaeConfig
 
 Features = Float[Tensor, "batch poses 286"]
-MotionLatents = Float[Tensor, "batch tokens channels"]
+MotionLatents = Float[Tensor, "batch _tokens channels"]
 
 _KL_WEIGHT = 1e-4
 _LOSS_GROUPS = {

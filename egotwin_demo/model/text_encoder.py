@@ -1,6 +1,6 @@
 """A frozen sentence encoder, giving the DiT a fixed number of tokens."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +10,7 @@ from torch import Tensor
 from egotwin_demo.model.pretrained import WEIGHT_OPTIONS, from_hub, tokenizer_from_hub
 
 
+@runtime_checkable
 class TextReader(Protocol):
     """Ours, or CogVideoX's T5."""
 

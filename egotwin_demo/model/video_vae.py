@@ -1,6 +1,6 @@
 """The causal 3D VAE: 4x in time and 8x in each direction of the picture."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import torch
 import torch.nn.functional as F
@@ -12,9 +12,10 @@ from egotwin_demo.model.causal_vae import CausalVae, Signal
 from egotwin_demo.model.config import SPACE_COMPRESSION, TIME_COMPRESSION, DitConfig, VaeConfig
 
 Frames = UInt8[Tensor, "batch frames height width 3"]
-VideoLatents = Float[Tensor, "batch channels time rows columns"]
+VideoLatents = Float[Tensor, "batch _channels time rows columns"]
 
 
+@runtime_checkable
 class VideoCodec(Protocol):
     """Ours, or CogVideoX's. Decoded colours run from 0 to 255, unrounded."""
 
