@@ -10,22 +10,21 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.reconstruction.backdrop import sky_colour
 from egotwin_demo.reconstruction.boxes import TOP, UPRIGHT, Box
 from egotwin_demo.reconstruction.features import is_badly_seen, redrawn, sink_in
+from egotwin_demo.reconstruction.materials import box_materials, near_part
 from egotwin_demo.reconstruction.regions import Region, completed, is_symmetric, without
-from egotwin_demo.reconstruction.retouching import without_fragments, without_marks, without_shadows
-from egotwin_demo.reconstruction.solids import colour_of
-from egotwin_demo.reconstruction.structure import FLOOR, Photo, Structure
-from egotwin_demo.reconstruction.surfaces import (
-    Face,
-    box_materials,
+from egotwin_demo.reconstruction.retouching import (
     cleared_top,
-    near_part,
-    project_onto_boxes,
-    textured_faces,
     unsmeared,
     upholstered,
-    usable_pixels,
+    without_fragments,
+    without_marks,
+    without_shadows,
 )
+from egotwin_demo.reconstruction.solids import colour_of
+from egotwin_demo.reconstruction.structure import FLOOR, Photo, Structure
+from egotwin_demo.reconstruction.surfaces import Face, textured_faces
 from egotwin_demo.reconstruction.texturing import Material, Projection
+from egotwin_demo.reconstruction.visibility import project_onto_boxes, usable_pixels
 
 _SURE_OF_A_REGION = 0.2
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from jaxtyping import Float
 from scipy.optimize import least_squares
@@ -17,7 +16,15 @@ from egotwin_demo.reconstruction.furniture_parts import parts_of, solid_boxes
 from egotwin_demo.reconstruction.instances import Instance
 from egotwin_demo.reconstruction.nouns import Build
 from egotwin_demo.reconstruction.planes import square_yaw
-from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, resized_mask, tolerance_m
+from egotwin_demo.reconstruction.point_map import (
+    Mask,
+    PointMap,
+    convex_hull,
+    dilated,
+    eroded,
+    resized_mask,
+    tolerance_m,
+)
 from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.objects import Seat
 
@@ -55,11 +62,6 @@ class Piece(NamedTuple):
         return Seat(
             side.at(np.array([0.5, 0])) - min(0.27, self.box.size_m[::2].min() / 2) * side.normal, side.normal
         )
-
-
-def convex_hull(cells: Mask) -> Mask:
-    own = cells.astype(np.uint8)
-    return cv2.fillConvexPoly(own, cv2.convexHull(cv2.findNonZero(own)), 1) > 0
 
 
 def facings(view: PointMap, cells: Mask, room_yaw: float) -> tuple[Float[Array, "4"], Float[Array, "4"]]:

@@ -40,7 +40,7 @@ _BY_PARSER_ALONE = ("counter", "cabinet")
 _LEAST_AGREEMENT, _LEAST_OVERLAP_WITH_CUT = 0.45, 0.55
 _FEWEST_CELLS, _MOST_CUTS = 110, 10
 _HALO_CELLS = 4
-_SCORE = 0.27
+_SCORE, _SURE_ALONE, _MOST_TAKEN = 0.27, 0.38, 0.35  # the first is given to what the parser alone found
 
 
 def _confirmed(parsed: Parsed, detections: Sequence[Instance]) -> list[tuple[Instance, Mask]]:
@@ -59,17 +59,11 @@ def _confirmed(parsed: Parsed, detections: Sequence[Instance]) -> list[tuple[Ins
     for one, cells, score in sorted(
         zip(furniture, masks, scores, strict=True), key=lambda entry: -entry[0].score * entry[2] ** 2
     ):
-        is_sure = (
-            score > _LEAST_AGREEMENT
-            or one.score > 0.38
-            and not np.isin(parsed.labels[cells], SHELL).mean() > 0.5
-        )
-        if (
-            is_sure
-            and cells.any()
-            and taken[cells].mean() < 0.35
-            and not any(cells[own].mean() > 0.6 and other.name == one.name for other, own in kept)
-        ):
+        if not cells.any() or taken[cells].mean() >= _MOST_TAKEN:
+            continue
+        is_on_bare_room = np.isin(parsed.labels[cells], SHELL).mean() > 0.5
+        is_sure = score > _LEAST_AGREEMENT or one.score > _SURE_ALONE and not is_on_bare_room
+        if is_sure and not any(cells[own].mean() > 0.6 and other.name == one.name for other, own in kept):
             is_upholstered = one.name == "chair" and (parsed.labels[cells] == Label.SOFA).mean() > 0.6
             kept.append((one._replace(name="armchair") if is_upholstered else one, cells))
             taken |= cells
@@ -109,13 +103,11 @@ def _sharpened(cells: Mask, alike: Mask, hidden: Mask, cut: Cut) -> Mask | None:
 def _completed(parsed: Parsed, piece: Instance, taken: Mask) -> Instance:
     """With the rest of the parser's pieces that it mostly covers, such as the headboard of a bed."""
     cells = resized_mask(piece.mask, taken.shape)
-    shares = np.bincount(parsed.pieces[cells], minlength=parsed.pieces.max() + 1) / (
-        np.bincount(parsed.pieces.ravel()) + 1
-    )
-    rest = (shares > 0.4)[parsed.pieces] & (parsed.labels == piece.noun.labels[0]) & ~taken
-    rest = ndimage.binary_propagation(
-        cells, mask=cells | dilated(eroded(rest, 3), 3) | rest & dilated(cells, 2)
-    ) & dilated(eroded(rest, 3), 3)
+    areas = np.bincount(parsed.pieces.ravel()) + 1
+    shares = np.bincount(parsed.pieces[cells], minlength=len(areas)) / areas
+    loose = (shares > 0.4)[parsed.pieces] & (parsed.labels == piece.noun.labels[0]) & ~taken
+    broad = dilated(eroded(loose, 3), 3)
+    rest = broad & ndimage.binary_propagation(cells, mask=cells | broad | loose & dilated(cells, 2))
     return instance_of(piece.name, piece.score, piece.mask | resized_mask(rest, piece.mask.shape))
 
 
@@ -137,10 +129,8 @@ def with_pieces(
 ) -> tuple[Parsed, list[Instance]]:
     """The detections with their furniture settled, and labels that keep to those masks of this `size`."""
     kept = _confirmed(parsed, detections)
-    pieces, sharp = (
-        [one for one, _ in kept],
-        np.any([parsed.labels < 0, *(cells for _, cells in kept)], axis=0),
-    )
+    pieces = [one for one, _ in kept]
+    sharp = np.any([np.zeros(parsed.labels.shape, bool), *(cells for _, cells in kept)], axis=0)
     taken = sharp.copy()
     for count, (label, cells) in enumerate(_undetected(parsed, sharp.copy())):
         if eroded(cells := cells & ~taken, 2).sum() < _FEWEST_CELLS / 3:

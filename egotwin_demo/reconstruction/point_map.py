@@ -45,6 +45,16 @@ def eroded(mask: Mask, radius: int) -> Mask:
     return cv2.erode(mask.astype(np.uint8), _disc(radius)) > 0
 
 
+def convex_hull(cells: Mask) -> Mask:
+    own = cells.astype(np.uint8)
+    return cv2.fillConvexPoly(own, cv2.convexHull(cv2.findNonZero(own)), 1) > 0
+
+
+def solidity(mask: Mask) -> float:
+    """The share of its convex hull that it fills."""
+    return float(mask.sum() / convex_hull(mask).sum())
+
+
 def look_up(grid: Array, uv: Float[Array, "*batch 2"]) -> Array:
     """The nearest cell's values, or the border's for a place outside."""
     rows, columns = grid.shape[:2]

@@ -2,11 +2,13 @@
 
 import cv2
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Float
 from scipy import ndimage
 
 from egotwin_demo.arrays import Array
+from egotwin_demo.body import rotations as rot
 from egotwin_demo.reconstruction.box_fitting import best_rectangle
+from egotwin_demo.reconstruction.boxes import Quad
 from egotwin_demo.reconstruction.point_map import dilated, eroded, look_up, resized_mask
 from egotwin_demo.reconstruction.texturing import (
     FAINTEST_PATTERN,
@@ -21,6 +23,8 @@ from egotwin_demo.reconstruction.texturing import (
 from egotwin_demo.scene.camera import pixel_centres, sampled
 from egotwin_demo.scene.fill import Picture
 
+_SMEARING_SLOPE = 0.28
+LEAST_SIDE_SLOPE = 0.27
 _LARGEST_FRAGMENT_M2, _LEAST_SQUARED, _CELLS = 0.5, 0.3, 40
 
 
@@ -169,3 +173,30 @@ def mirrored_outwards(projection: Projection) -> Projection:
     shift = cv2.resize(uv - pixel_centres(*seen.shape[::-1]), projection.texels.shape[1::-1])
     texels = sampled(projection.texels, pixel_centres(*shift.shape[1::-1]) + shift)
     return projection._replace(texels=texels, colours=sampled(projection.colours, uv), seen=look_up(seen, uv))
+
+
+def cleared_top(top: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection | None:
+    """From a low angle, what is on a top is smeared across it, and is left out. None from a high one."""
+    slope, material = rot.unit(eye - quad.at(np.full(2, 0.5)))[1], material_of([top])
+    if material is None or slope > _SMEARING_SLOPE:
+        return None
+    # A glimpse between the things on it is mostly of their shadows.
+    own = Material(material.colour) if top.seen.mean() > 0.08 else None
+    return unseen(quad.size_m)._replace(material=own)
+
+
+def unsmeared(side: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
+    """An upright face that is a mere strip, or was seen almost edge on, keeps only its colour."""
+    if side.texels is None or (material := material_of([side])) is None:
+        return side
+    slopes = rot.unit(eye - quad.at(pixel_centres(*side.seen.shape[::-1]))) @ quad.normal
+    is_smeared = np.median(slopes[side.seen]) < LEAST_SIDE_SLOPE or quad.size_m.min() < 0.06
+    return (
+        unseen(quad.size_m)._replace(material=Material(material.colour)) if is_smeared else squared_off(side)
+    )
+
+
+def upholstered(face: Projection, quad: Quad, eye: Float[Array, "3"]) -> Projection:
+    """A bed's or a sofa's face carries its pattern on if it was well seen, and is otherwise plain cloth."""
+    is_well_seen = face.seen.mean() > 0.3 and rot.unit(eye - quad.at(np.full(2, 0.5))) @ quad.normal > 0.15
+    return mirrored_outwards(face) if is_well_seen else unseen(quad.size_m)

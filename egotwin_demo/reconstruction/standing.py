@@ -110,6 +110,12 @@ def tap_meshes(T_world_foot: Float[Array, "4 4"], white: Vector) -> list[Mesh]:
     return [mesh.transformed(T_world_foot) for mesh in kitchen.tap(Material(0.7 * white, gloss=1))]
 
 
+def scaled_about(eye: Vector, thing: SceneObject, scale: float) -> SceneObject:
+    """It looks the same from `eye`."""
+    meshes = (replace(mesh, vertices=eye + scale * (mesh.vertices - eye)) for mesh in thing.meshes)
+    return replace(thing, meshes=tuple(meshes))
+
+
 def scale_to_support(corners: Float[Array, "points 3"], eye: Vector, tops: Sequence[Box]) -> float | None:
     """The least scaling about the camera that stands these points on one of the tops, or on the floor."""
     foot = (corners.min(0) + corners.max(0)) / 2 * FLAT + corners[:, 1].min() * UP
@@ -143,6 +149,5 @@ def set_down(thing: SceneObject, eye: Vector, boxes: Sequence[Box]) -> SceneObje
     if gap_m < 0.015 or thing.bounds[1, 1] > boxes[1].low[1] - 0.01:
         return thing
     if gap_m > 0.06 and (scale := scale_to_support(thing.bounds, eye, boxes)):
-        meshes = (replace(mesh, vertices=eye + scale * (mesh.vertices - eye)) for mesh in thing.meshes)
-        return replace(thing, meshes=tuple(meshes))
+        return scaled_about(eye, thing, scale)
     return thing.transformed(rot.rigid(np.eye(3), -gap_m * UP)) if gap_m < _LONGEST_DROP_M else None

@@ -37,8 +37,9 @@ from egotwin_demo.reconstruction.walls import fit_segments, wall_boxes, wall_fee
 from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.objects import SceneObject
 
-FLOOR, CEILING, OUTER_WALL = range(3)  # among the boxes
-_MOST_CROWDED = 0.2
+FLOOR, OUTER_WALL = 0, 2  # among the boxes
+_MOST_CROWDED, _SURE_OF_A_TAP = 0.2, 0.2
+_DEEPEST_M = 0.95  # of a counter that is reached from one side
 Photo = UInt8[Array, "height width 3"]
 
 
@@ -82,9 +83,7 @@ def _things(
         # The lowest in the picture first, since the others may rest on them.
         for instance in sorted(instances, key=lambda instance: -instance.box[3]):
             cutout = Cutout(photo, view, behind, instance.mask)
-            seats = (
-                Box.around(one.vertices * [1, 0, 1] + one.seat.centre * UP, 0) for one in made if one.seat
-            )
+            seats = (Box.around(one.vertices * FLAT + one.seat.centre[1] * UP, 0) for one in made if one.seat)
             tops = [*boxes, *(replace(seat, low=seat.low * FLAT) for seat in seats)]
             thing = thing_of(cutout, instance, whole_mask(instance, solids), boxes[0].yaw, tops)
             if thing and not instance.use and _is_crowded(thing, boxes, list(made)):
@@ -112,6 +111,26 @@ def _is_crowded(thing: SceneObject, boxes: Sequence[Box], others: Sequence[Scene
     return bool((distance_to_boxes(lower, [*hard, *beside]) == 0).mean() > _MOST_CROWDED)
 
 
+def _with_walls(view: PointMap, room: Box, pieces: Sequence[Piece]) -> tuple[Box, list[Box]]:
+    """The room, grown to hold the walls that were seen, and the boxes of it when it is bare."""
+    segments = fit_segments(view, pieces, room.yaw) if is_indoors(room) else []
+    seen = Box.around(np.vstack([view.eye, wall_feet(view, segments)]), room.yaw).padded(0.05)
+    room = replace(
+        room, low=np.minimum(room.low, seen.low * FLAT), high=np.maximum(room.high, seen.high * FLAT)
+    )
+    bare = shell_of(room) + without_posts(list(wall_boxes(view, segments, room)))
+    for door in (piece.box for piece in pieces if piece.instance.name == "open door"):
+        bare += list(wall_for_door(view, door, bare[OUTER_WALL:], room))
+    return room, bare
+
+
+def _placed(view: PointMap, pieces: Sequence[Piece], bare: Sequence[Box]) -> list[Piece]:
+    """Against their walls, out of each other, and on what holds them up."""
+    pieces = [against_walls(view, piece, [box for box in bare if box.kind == "wall"]) for piece in pieces]
+    held = (supported(clear_of_appliances(piece, pieces), pieces, bare, view.eye) for piece in pieces)
+    return [piece for piece in held if piece]
+
+
 def fit_structure(
     photo: Photo, view: PointMap, room: Box, instances: Sequence[Instance], is_parsed: bool
 ) -> Structure:
@@ -120,42 +139,26 @@ def fit_structure(
     solids = solid_instances(view, instances)
     in_front = _union(solids, view)
     pieces = with_level_worktops(fit_pieces(view, instances, in_front, room.yaw))
-    view, in_pieces = (
-        with_fitted_depth(view, pieces, in_front),
-        _union([one.instance for one in pieces], view),
-    )
+    view = with_fitted_depth(view, pieces, in_front)
     backdrop = None if is_indoors(room) else fit_backdrop(view, in_front)
-    taken = in_pieces | backdrop.pixels if backdrop else in_pieces
-    segments = [] if backdrop else fit_segments(view, pieces, room.yaw)
-    seen = Box.around(np.vstack([view.eye, wall_feet(view, segments)]), room.yaw).padded(0.05)
-    room = replace(
-        room, low=np.minimum(room.low, seen.low * FLAT), high=np.maximum(room.high, seen.high * FLAT)
-    )
-    bare = shell_of(room) + without_posts(list(wall_boxes(view, segments, room)))
-    for door in (piece.box for piece in pieces if piece.instance.name == "open door"):
-        bare += list(wall_for_door(view, door, bare[OUTER_WALL:], room))
+    in_pieces, far = _union([one.instance for one in pieces], view), backdrop.pixels if backdrop else False
+    room, bare = _with_walls(view, room, pieces)
     if not is_parsed:
-        planes = find_planes(view, ~view.wall & ~in_front & ~taken, room.yaw)
+        planes = find_planes(view, ~(view.wall | in_front | in_pieces | far), room.yaw)
         view, given = flattened(view, planes), [box for piece in pieces for box in piece.boxes]
         bare += attached(fit_boxes(view, planes, room, given), bare + given)
-    pieces = [against_walls(view, piece, [box for box in bare if box.kind == "wall"]) for piece in pieces]
-    pieces = [
-        one
-        for piece in pieces
-        if (one := supported(clear_of_appliances(piece, pieces), pieces, bare, view.eye))
-    ]
+    pieces = _placed(view, pieces, bare)
+
     # No two faces may coincide, or they would flicker.
-    parts = [
-        (box.padded(3e-4 * (n % 12 + 1)), piece) for n, piece in enumerate(pieces) for box in piece.boxes
-    ]
+    parts = [(box.padded(3e-4 * (n % 12 + 1)), one) for n, one in enumerate(pieces) for box in one.boxes]
     boxes, owners = bare + [box for box, _ in parts], [*[None] * len(bare), *(piece for _, piece in parts)]
     behind = DepthBuffer.of(view, boxes)
     asked = _union([one for one in instances if one.use == "open"], view)
-    flat = taken & (view.labels != Label.OTHER) | asked | (backdrop.pixels if backdrop else False)
+    flat = in_pieces & (view.labels != Label.OTHER) | asked | far
     things, covered = _things(photo, view, boxes, behind, solids, flat)
     counters = [
-        piece.box for piece in pieces if piece.instance.name == "counter" and piece.box.size_m[2] < 0.95
+        one.box for one in pieces if one.instance.name == "counter" and one.box.size_m[2] < _DEEPEST_M
     ]
     things = [within_reach(thing, counters) for thing in things]
-    covered |= _union([one for one in instances if one.name == "tap" and one.score > 0.2], view)
+    covered |= _union([one for one in instances if one.name == "tap" and one.score > _SURE_OF_A_TAP], view)
     return Structure(view, room, boxes, owners, instances, behind, things, covered, backdrop, is_parsed)

@@ -11,12 +11,20 @@ from egotwin_demo.arrays import Array
 from egotwin_demo.body import rotations as rot
 from egotwin_demo.reconstruction.boxes import Box
 from egotwin_demo.reconstruction.depth_buffer import DepthBuffer
-from egotwin_demo.reconstruction.furniture import convex_hull
 from egotwin_demo.reconstruction.instances import Instance, instance_of
-from egotwin_demo.reconstruction.point_map import Mask, PointMap, dilated, eroded, resized_mask, tolerance_m
+from egotwin_demo.reconstruction.point_map import (
+    Mask,
+    PointMap,
+    convex_hull,
+    dilated,
+    eroded,
+    resized_mask,
+    solidity,
+    tolerance_m,
+)
 from egotwin_demo.reconstruction.seats import fitted_seat
 from egotwin_demo.reconstruction.solids import Cutout, boxed, height_field, inflated, revolved
-from egotwin_demo.reconstruction.standing import ceiling_light_meshes, lamp_meshes, plant_meshes
+from egotwin_demo.reconstruction.standing import ceiling_light_meshes, lamp_meshes, plant_meshes, scaled_about
 from egotwin_demo.scene.labels import Label
 from egotwin_demo.scene.objects import Joint, SceneObject
 from egotwin_demo.scene.raycast import cast_ray
@@ -31,11 +39,14 @@ def _is_cut_off(instance: Instance) -> bool:
     return min(*instance.box[:2], 1 - instance.box[2], 1 - instance.box[3]) < 0.01
 
 
-def _is_whole(instance: Instance) -> bool:
-    """A ragged outline is of several things or of none, and would be inflated into scraps."""
-    return (
-        not _is_cut_off(instance) and instance.mask.sum() > _LEAST_SOLIDITY * convex_hull(instance.mask).sum()
-    )
+def _makes_a_solid(instance: Instance) -> bool:
+    """A ragged or doubtful outline would become a scrap. What is left out can still be asked for."""
+    is_whole = not _is_cut_off(instance) and solidity(instance.mask) > _LEAST_SOLIDITY
+    if instance.noun.shape != "soft":
+        return is_whole or instance.score > _SURE
+    if instance.name == "towel":  # which is draped over something, and stays a part of its picture
+        return False
+    return is_whole and instance.score > 0.7 * _SURE or instance.name == "pillow" and instance.score > _SURE
 
 
 def _is_plausible(view: PointMap, instance: Instance) -> bool:
@@ -45,14 +56,7 @@ def _is_plausible(view: PointMap, instance: Instance) -> bool:
         return True
     rays = view.rays_at(np.reshape(instance.box, (2, 2)))
     size_m = np.abs((rays[1] - rays[0]) @ view.T_world_camera[:3, :3]).max() * np.median(view.depth_m[cells])
-    # Inflated, anything but a plump outline is a scrap. What is left out can still be asked for.
-    is_sure = instance.score > _SURE and (instance.name == "pillow" or noun.shape != "soft")
-    # A towel is draped over something, and stays a part of its picture.
-    if (
-        instance.name == "towel"
-        or noun.portable
-        and not (is_sure or _is_whole(instance) and (noun.shape != "soft" or instance.score > 0.7 * _SURE))
-    ):
+    if noun.portable and not _makes_a_solid(instance):
         return False
     lies_flat = (view.floor | view.wall | view.ceiling)[cells].mean() > 0.75
     # The detector also finds pillows in a rumpled bed, and towels in a rug.
@@ -89,8 +93,7 @@ def whole_mask(instance: Instance, others: Sequence[Instance]) -> Mask:
         return convex_hull(instance.mask)
     if not (instance.noun.portable and instance.score):
         return instance.mask
-    mask = instance.mask.astype(np.uint8)
-    hull = cv2.fillConvexPoly(mask.copy(), cv2.convexHull(cv2.findNonZero(mask)), 1) > 0
+    hull = convex_hull(instance.mask)
     in_front = [other.mask for other in others if other.noun.portable and other.box[3] > instance.box[3]]
     covers = [mask for mask in in_front if (mask & hull).any()]
     return hull & dilated(np.any([instance.mask, *covers], axis=0), 3) if covers else instance.mask
@@ -105,10 +108,7 @@ def resting(thing: SceneObject, cutout: Cutout, others: Sequence[SceneObject]) -
     scale = hit.distance_m / np.linalg.norm(offsets[(rot.unit(offsets) @ ray).argmax()])
     if not 0.65 < scale < 1.3:
         return thing
-    return replace(
-        thing,
-        meshes=tuple(replace(mesh, vertices=eye + scale * (mesh.vertices - eye)) for mesh in thing.meshes),
-    )
+    return scaled_about(eye, thing, scale)
 
 
 def _shared(mask: Mask, other: Mask, of_first: bool) -> float:
@@ -134,7 +134,7 @@ def leftovers(
     regions = cv2.watershed(picture, cv2.resize(markers, size, interpolation=cv2.INTER_NEAREST))
     for label in large:
         mask = cv2.GaussianBlur(dilated(regions == label, 1).astype(np.float32), (0, 0), 2) > 0.5
-        if mask.sum() > 0.6 * convex_hull(mask).sum():
+        if solidity(mask) > 0.6:
             yield instance_of("object", 0.0, mask)
 
 
