@@ -43,7 +43,7 @@ def pose_picker(studio: Studio, option: str) -> dict[str, Any]:
         [*named, FROM_FILE], value=named[0], label=title, elem_id=f"{option}_picker", elem_classes="inline"
     )
     with gr.Row(visible=False) as from_file:
-        with gr.Column(min_width=170):
+        with gr.Column(min_width=240):
             file = gr.File(label="BVH, GLB, NPZ, NPY", height=130, elem_id=f"{option}-file")
             line = MessageLine(studio, option)
             frame = gr.Slider(0, 1, 0, step=1, label="Frame")
