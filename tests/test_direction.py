@@ -135,6 +135,7 @@ def test_amounts_are_read_and_taken_out(clause, rest, amounts):
         ("don't stop walking", ["walking"]),
         ("before you sit down, jump", ["jump", "you sit down"]),
         ("jump once, sit down", ["jump once", "sit down"]),
+        ("walk, next turn 90 degrees", ["walk", "next turn 90 degrees"]),
         ("run after the dog", ["run after the dog"]),
         ("- BOW\n- CROUCH -> wave", ["bow", "crouch", "wave"]),
         ("C is standing in the hall, leaning forward, picks up a bowl", ["picks up a bowl"]),

@@ -22,8 +22,8 @@ from egotwin_demo.planning.wording import DETERMINERS
 _MAYBE_STEPS = re.compile(r"(,(?!\d)|[，、]|\band\b)", re.IGNORECASE)
 _AT_ONCE = re.compile(r"same time|at once|simultaneously|without stopping|一边|同时", re.IGNORECASE)
 _LEAD_IN = re.compile(
-    r"^\W*((s?he|c|i|we|you|they|someone|(an?|the) (person|man|woman|character)|please|just|first|now|finally"
-    r"|let's|'m|am|is|want to|going to|\w+ly)\b\W*)*",
+    r"^\W*((s?he|c|i|we|you|they|someone|(an?|the) (person|man|woman|character)|please|just|first|next|now"
+    r"|finally|let's|'m|am|is|want to|going to|\w+ly)\b\W*)*",
     re.IGNORECASE,
 )
 # As narrations open: "C is standing in the kitchen, picks up a bowl".
