@@ -1,5 +1,7 @@
 """Hands that open, carry and touch things in a generated room."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -131,6 +133,27 @@ def test_a_switch_changes_the_light_and_a_door_is_walked_through(kitchen):
 def test_a_thing_that_a_photos_scene_lacks_is_looked_for_again(kitchen):
     tasks = [task_of(kitchen, "pick up the green stapler", (0.2, 0.3)), task_of(kitchen, "wave")]
     assert queries_for(kitchen, tasks) == (Query("stapler", "green stapler", "carry", (0.2, 0.3)),)
+
+
+def test_a_thing_that_is_only_like_the_named_one_is_looked_past_and_then_noted(kitchen):
+    def seen(*names):
+        objects = [replace(item, origin="photo") for item in kitchen.objects if item.name in names]
+        return replace(kitchen, objects=tuple(objects))
+
+    fronts, task = seen("cabinet door"), task_of(kitchen, "knock on the door")
+    assert [query.name for query in queries_for(fronts, [task])] == ["door"]
+    assert not queries_for(seen("cabinet door", "door"), [task])
+    referents = Referents(Surroundings(kitchen, at_the_start(kitchen)))
+    assert "the cabinet door stands in" in referents.substitution(fronts.objects[0], "door")
+    assert referents.substitution(fronts.objects[0], "cabinet") is None
+
+
+def test_a_made_up_thing_in_a_photos_scene_is_noted(kitchen):
+    scene = replace(kitchen, photo=np.zeros((4, 4, 3), np.uint8))
+    bottle = next(item for item in scene.objects if item.name == "bottle")
+    around = Surroundings(scene, at_the_start(kitchen))
+    assert "a made-up bottle stands in" in Referents(around).substitution(bottle, "bottle")
+    assert Referents(around, last=bottle.id).substitution(bottle, "bottle") is None
 
 
 def test_one_take_carries_a_bottle_to_the_table_and_opens_the_fridge(kitchen, tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from egotwin_demo.pipeline.reading import Task
-from egotwin_demo.planning.referents import gap_m, is_portable, may_be_called, opens, shown_at
+from egotwin_demo.planning.referents import gap_m, is_portable, may_be_called, opens, shown_at, stands_in
 from egotwin_demo.reconstruction.nouns import NOUNS
 from egotwin_demo.reconstruction.queries import Query, Use
 from egotwin_demo.scene.objects import STRUCTURE, SceneObject
@@ -18,7 +18,12 @@ _DETECTED_AS = {"freezer": "fridge", "oven": "stove"}
 def _has(scene: Scene, task: Task, use: Use) -> bool:
     shown = [item for item in scene.objects if item.origin == "photo"]
     fits = {"carry": is_portable, "open": opens}.get(use, lambda item: True)
-    named = [item for item in shown if any(may_be_called(item, noun) for noun in task.intent.nouns[:1])]
+    named = [
+        item
+        for noun in task.intent.nouns[:1]
+        for item in shown
+        if may_be_called(item, noun) and (task.part.target or not stands_in(item, noun))
+    ]
 
     def is_meant(item: SceneObject) -> bool:
         is_part = use == "open" and any(gap_m(one, item.centre) < 0.05 for one in named if not opens(one))

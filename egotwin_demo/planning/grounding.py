@@ -261,6 +261,12 @@ class Grounding:
 
         return self._first_feasible(self._candidates(), plan)._replace(then_acts=verb == "towards")
 
+    def substitution(self, item: SceneObject | None) -> str | None:
+        """A note for the user, if `item` only stands in for the thing that the words name."""
+        if item is None or self.click or not self.intent.nouns or self.intent.verb == "put_down":
+            return None
+        return self._referents.substitution(item, self.intent.nouns[0])
+
     def grounded(self) -> Grounded:
         """Raises `Infeasible` if the thing is not there, or cannot be reached or moved."""
         if self.waypoints:

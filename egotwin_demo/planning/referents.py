@@ -39,6 +39,11 @@ def may_be_called(item: SceneObject, noun: str) -> bool:
     return by_name or _has_top_of(item, noun)
 
 
+def stands_in(item: SceneObject, noun: str) -> bool:
+    """A jar for "vase", or a cabinet door for "door": a thing that moves, and is only like what was named."""
+    return bool(item.joint and may_be_called(item, noun) and not is_called(item, noun))
+
+
 def _has_top_of(item: SceneObject, noun: str) -> bool:
     """A counter or a table is any wide piece with a level top at that height."""
     if noun not in _TOPS_M or item.joint or item.seat or item.name not in _PLAIN_PIECES:
@@ -86,6 +91,27 @@ class Referents:
     around: Surroundings
     last: str | None = None
 
+    def _is_at_hand(self, item: SceneObject) -> bool:
+        last = self.around.scene.by_id.get(self.last or "")
+        return bool(last and (item.id == last.id or gap_m(last, item.centre) < 0.4))
+
+    def _is_made_up(self, item: SceneObject) -> bool:
+        """Not in the photo, and neither the thing just used nor inside what was just opened."""
+        scene = self.around.scene
+        last = scene.by_id.get(self.last or "")
+        is_revealed = last and self._is_at_hand(item) and (item.id == last.id or opens(last))
+        return item.origin == "made-up" and scene.photo is not None and not is_revealed
+
+    def substitution(self, item: SceneObject, noun: str) -> str | None:
+        """A note for the user, if the object that was chosen is probably not the one that was meant."""
+        if self._is_made_up(item):
+            used = f"a made-up {item.name}"
+        elif stands_in(item, noun) and item.id != self.last:
+            used = f"the {item.name}"
+        else:
+            return None
+        return f"No {noun} was found to do it with, so {used} stands in. Give a target to pick another."
+
     def _unlikeliness(self, item: SceneObject, mention: Mention) -> float:
         """Low for what the photo shows clearly, what is near, and what fits the words."""
         now, scene = self.around.now, self.around.scene
@@ -96,19 +122,15 @@ class Referents:
             "left": aside, "right": -aside, "far": -range_m / 2, "near": range_m / 2,
             "top": -2 * height_m.clip(max=1.6), "bottom": 2 * height_m,
         }  # fmt: skip
-        last = scene.by_id.get(self.last or "")
-        is_at_hand = last and (item.id == last.id or gap_m(last, item.centre) < 0.4)
-        is_revealed = is_at_hand and last and (item.id == last.id or opens(last))
-        is_made_up = item.origin == "made-up" and scene.photo is not None
         return (
-            (_MADE_UP if is_made_up and not is_revealed else -3 * min(item.score, 0.6))
+            (_MADE_UP if self._is_made_up(item) else -3 * min(item.score, 0.6))
             + (0 if is_called(item, mention.name) else 5 if item.name.endswith(" door") else 1.5)
             + 0.25 * gap_m(item, now.eye)
             + 0.3 * abs(height_m - 1.0)
             + 0.5 * (in_view[2] > 0)
             + 2 * sum(by_place[place] for place in mention.places)
             + (4 * min(_colour_distances(item)[mention.colour], 1) if mention.colour else 0)
-            - 6 * bool(is_at_hand)
+            - 6 * self._is_at_hand(item)
             - 3 * (item.id in now.world.displacements)
         )
 

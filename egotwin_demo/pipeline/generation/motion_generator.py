@@ -298,11 +298,14 @@ class MotionGenerator:
         )
         for hurry in _HURRIES:
             hurried = gait._replace(speed_m_s=hurry * gait.speed_m_s)
-            grounded = Grounding(
+            grounding = Grounding(
                 around, task.intent, hurried, part.target, self._last_object, task.waypoints
-            ).grounded()
+            )
+            grounded = grounding.grounded()
             if len(grounded.targets) + _FREE_POSES * bool(grounded.seat or grounded.then_acts) <= budget:
                 break
+        if note := grounding.substitution(grounded.item):
+            self.notes.add(note)
         return grounded
 
     def _follow(self, targets: Targets) -> None:
