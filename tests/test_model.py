@@ -93,7 +93,7 @@ def test_a_model_folder_round_trips(tmp_path):
 
 def test_the_shipped_weights_keep_their_budget():
     sizes = [path.stat().st_size for path in WEIGHTS.glob("*.safetensors")]
-    assert len(sizes) == 9 and max(sizes) < 16 * 2**20 and sum(sizes) < 40e6
+    assert len(sizes) == 10 and max(sizes) < 16 * 2**20 and sum(sizes) < 40e6
 
 
 def test_a_config_without_switches_or_scales_opens_as_it_was_trained(tmp_path):

@@ -17,8 +17,10 @@ from egotwin_demo.evaluation.tracking import disagreement_degrees
 from egotwin_demo.formats.photo import read_photo
 from egotwin_demo.formats.transforms_json import read_transforms
 from egotwin_demo.pipeline.generation.motion_generator import generate_motion
+from egotwin_demo.pipeline.generation.refinement import straightening
 from egotwin_demo.pipeline.initial_state import InitialState
 from egotwin_demo.pipeline.loading import load_models
+from egotwin_demo.pipeline.stored_state import reopened
 
 ACTIONS = ["walk", "run", "turn left", "turn right", "jump", "sit", "kick", "wave", "lie down", "look up"]
 ACTIONS += ["open a door", "walk backwards", "raise left hand", "wave while walking"]
@@ -46,7 +48,11 @@ def test_the_motion_file_explains_itself_and_starts_in_the_pose(take):
     with np.load(take.folder / "motion.npz") as stored:
         assert stored["positions"].shape == (81, 23, 3) and stored["rotations"].shape == (81, 23, 3, 3)
         assert stored["fps"] == 16 and stored["joint_names"][6] == "Head"
-        assert_allclose(stored["positions"][0], preset_pose("stand").positions[0], atol=1e-6)
+        # A standing take opens with the eyes at the height of the photo's camera.
+        scene = reopened(take).scene
+        state = InitialState.in_scene(scene, preset_pose("stand"))
+        bent = straightening(state.animation.motion, state.crouch_m)
+        assert_allclose(stored["positions"][0], bent.positions[0], atol=1e-4)
     assert Take.open(take.folder) == take
 
 

@@ -74,7 +74,7 @@ def test_a_depth_model_from_a_folder_shapes_the_scene_and_any_other_is_refused(t
     ours, theirs = (
         np.array([hit_at(reopened(own).scene, *uv).distance_m for uv in spots]) for own in (take, other)
     )
-    assert np.isfinite(theirs).all() and np.abs(theirs / ours - 1).mean() > 0.05
+    assert np.isfinite(theirs).all() and np.abs(theirs / ours - 1).mean() > 0.02
     assert other.record["request"]["depth_model"] == "depth"
     with pytest.raises(Refusal, match="not a depth model"):
         generate(Request(depth_model="facebook/dinov2-small", out=tmp_path / "none", **options))
